@@ -1,0 +1,1 @@
+"""The Blender layer: the only package that imports bpy."""

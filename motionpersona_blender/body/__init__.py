@@ -1,0 +1,1 @@
+"""Skinned bodies with ten shape values: the built-in mannequin and SMPL-X."""

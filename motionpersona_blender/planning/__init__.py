@@ -1,0 +1,1 @@
+"""What to generate: the Plan, and the per-frame commands that it becomes."""

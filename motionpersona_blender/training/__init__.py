@@ -1,0 +1,1 @@
+"""Data, training and evaluation: the only package that imports torch. Not in the extension."""
