@@ -1,0 +1,51 @@
+# Every target sets up what it needs. `make PYTHON=/path/to/python3.13 ...` picks the Python of a new .venv.
+PYTHON = $$(tools/find_python.sh 3.11 3.13)
+TORCH = torch==2.13.0
+BIN := .venv/bin
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test test-5.2 zip bench lint libs
+.NOTPARALLEL:
+
+demo: libs
+	mkdir -p build
+	$(BIN)/motionpersona demo -o build/demo.blend
+
+test: .venv/dev.stamp libs
+	$(BIN)/python -m pytest $(ARGS)
+
+# The tests that need no torch, under Blender 5.2. `make test` already installs the zip in both Blenders.
+test-5.2: .venv-5.2/base.stamp
+	@tools/system_libs.sh .venv-5.2/bin/python
+	.venv-5.2/bin/python -m pytest -m "not install" $(ARGS)
+
+zip: .venv/base.stamp
+	$(BIN)/python tools/build_zip.py
+
+bench: libs
+	$(BIN)/python tools/benchmark.py
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+libs: .venv/base.stamp
+	@tools/system_libs.sh $(BIN)/python
+
+$(BIN)/pip:
+	python="$(PYTHON)" && "$$python" -m venv .venv
+
+.venv/base.stamp: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/dev.stamp: .venv/base.stamp
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[train,dev]"
+	touch $@
+
+.venv-5.2/base.stamp: pyproject.toml
+	python="$$(tools/find_python.sh 3.13)" && "$$python" -m venv .venv-5.2
+	.venv-5.2/bin/pip install --quiet -e . pytest
+	touch $@
