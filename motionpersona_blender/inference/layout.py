@@ -1,0 +1,13 @@
+"""The shape of one block, which training and the rollout must agree on."""
+
+import numpy as np
+
+BLOCK = 32  # frames predicted at once
+KEEP = 16  # of which these are kept
+FADE = 6  # and the first of those cross-faded with the block before
+HISTORY = np.array([-10, -6, -3, -1])  # frames of the past that the prior sees
+AHEAD = np.arange(-8, 48, 4)  # frames of the trajectory that it sees
+LABEL = 32  # values in a performer's code, and in a style's
+NOISE = 0.6  # standard deviation of the noise that the flow starts from
+MAX_TEMPO = 0.2  # largest log time-warp in training
+DECODER_REACH = 8  # frames on each side that the decoder looks at

@@ -1,0 +1,49 @@
+"""A Clip: motion on the 22 joints, apart from any rig."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import rotations as rot
+from .arrays import Array, sample, sample_cubic
+from .skeleton import JOINTS, PARENTS, Body
+
+FPS = 30.0
+
+
+@dataclass(frozen=True)
+class Clip:
+    root: Array  # (frames, 3) midpoint of the hip joints
+    rotations: Array  # (frames, 22, 3, 3) in the world; identity is a T-pose that faces -Y
+    contacts: Array  # (frames, 2) how surely each foot is down, 0 to 1
+    fps: float = FPS
+
+    def __len__(self) -> int:
+        return len(self.root)
+
+    def cut(self, start: int, stop: int) -> "Clip":
+        return Clip(self.root[start:stop], self.rotations[start:stop], self.contacts[start:stop], self.fps)
+
+    def positions(self, body: Body) -> Array:
+        """(frames, 22, 3) joint positions on that body."""
+        out = np.empty((len(self), len(JOINTS), 3))
+        out[:, 0] = self.root + self.rotations[:, 0] @ body.offsets[0]
+        for joint, parent in enumerate(PARENTS[1:], 1):
+            out[:, joint] = out[:, parent] + self.rotations[:, parent] @ body.offsets[joint]
+        return out
+
+    def times(self, fps: float) -> Array:
+        """The fractional frames of this clip that the frames at another rate fall on."""
+        return np.arange(int(np.ceil((len(self) - 1) * fps / self.fps - 1e-6)) + 1) * self.fps / fps
+
+    def resampled(self, fps: float) -> "Clip":
+        if fps == self.fps:
+            return self
+        at = self.times(fps)
+        turns = sample_cubic(rot.unflip(rot.to_quaternion(self.rotations)), at)
+        return Clip(sample_cubic(self.root, at), rot.from_quaternion(turns), sample(self.contacts, at), fps)
+
+    def moved(self, angle: float, shift: Array) -> "Clip":
+        """Turned about the world's Z axis, then shifted."""
+        turn = rot.about(2, angle)
+        return replace(self, root=self.root @ turn.T + shift, rotations=turn @ self.rotations)

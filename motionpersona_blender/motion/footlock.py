@@ -1,0 +1,100 @@
+"""Plant the feet of a clip on one body's own legs and soles.
+
+While a foot is down it rolls without slipping: whichever point of its sole is lowest stands still
+on the floor. What that changes is faded across each swing, and the legs follow by IK.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from . import rotations as rot
+from .arrays import Array, runs, smooth, smoothstep
+from .clip import Clip
+from .legs import lower_to_reach, reach_ankles, sole_points
+from .skeleton import ANKLES, TOES, Body
+
+MAX_TOE_BEND = np.radians(50)
+MAX_TWIST_HELD = np.radians(20)
+FLAT_WITHIN = np.radians(7)
+SWING_CLEARANCE = 0.012  # at the reference leg length
+SHORTEST_CONTACT_S = 0.06
+
+
+def planted(contacts: Array, fps: float) -> Array:
+    """(frames, 2) booleans, without flickers."""
+    down = contacts > 0.5
+    for foot in down.T:
+        for value in (False, True):
+            for start, stop in runs(foot == value):
+                if stop - start < SHORTEST_CONTACT_S * fps and start > 0 and stop < len(foot):
+                    foot[start:stop] = not value
+    return down
+
+
+def lock_feet(clip: Clip, body: Body, floor: Array | float = 0.0) -> Clip:
+    """`floor` is one height, or one for each frame."""
+    down = planted(clip.contacts, clip.fps)
+    floors = np.broadcast_to(floor, len(clip))
+    clip = _settle_feet(clip, down)
+    for _ in range(2):  # soles that are weighted to the shin move with the IK, so go round again
+        positions = clip.positions(body)
+        ankles = positions[:, ANKLES].copy()
+        for side in range(2):
+            soles = sole_points(clip, body, positions, side)
+            ankles[:, side] += _correction(soles, down[:, side], floors, body.scale, clip.fps)
+        clip = lower_to_reach(clip, body, ankles, np.maximum(down, smooth(down.astype(float), 0.04 * clip.fps)))
+        clip = reach_ankles(clip, body, ankles)
+    return replace(clip, contacts=down.astype(float))
+
+
+def _bridge(values: Array, known: Array) -> Array:
+    """Fill in (frames, n) values between the known frames, easing out of one and into the next."""
+    index = np.flatnonzero(known)
+    if not len(index):
+        return np.zeros_like(values)
+    at = np.interp(np.arange(len(values)), index, np.arange(len(index)))
+    low = at.astype(int)
+    share = smoothstep(at - low)[:, None]
+    return values[index[low]] * (1 - share) + values[index[np.minimum(low + 1, len(index) - 1)]] * share
+
+
+def _settle_feet(clip: Clip, down: Array) -> Clip:
+    """Stop planted feet from twisting and rocking, and keep the toes on the floor as the heel lifts."""
+    rotations = clip.rotations.copy()
+    for side in range(2):
+        foot, on = rotations[:, ANKLES[side]], down[:, side]
+        yaw = rot.heading(foot)
+        tilt = rot.to_vector(rot.about(2, -yaw) @ foot)
+        near = np.minimum(2 * smooth(on.astype(float), 0.05 * clip.fps), 1)
+        tilt *= 1 - near[:, None] * np.exp(-((tilt / (FLAT_WITHIN, 2 * FLAT_WITHIN, 1)) ** 2))
+        held = np.zeros(len(clip))
+        for start, stop in runs(on):
+            flat = np.exp(-((tilt[start:stop, 0] / 0.3) ** 2)) + 1e-6
+            twist = np.average(yaw[start:stop], weights=flat) - yaw[start:stop]
+            held[start:stop] = MAX_TWIST_HELD * np.tanh(twist / MAX_TWIST_HELD)
+        foot = rot.about(2, yaw + _bridge(held[:, None], on)[:, 0]) @ rot.from_vector(tilt)
+        bend = MAX_TOE_BEND * np.tanh(np.maximum(tilt[:, 0], 0) / MAX_TOE_BEND) * near
+        rotations[:, ANKLES[side]], rotations[:, TOES[side]] = foot, foot @ rot.about(0, -bend)
+    return replace(clip, rotations=rotations)
+
+
+def _correction(soles: Array, down: Array, floors: Array, scale: float, fps: float) -> Array:
+    """(frames, 3) shift of one foot, given its (frames, points, 3) sole."""
+    heights = soles[..., 2]
+    lowest = heights.min(1)
+    middle = heights[1:] + heights[:-1]
+    pivot = np.exp((middle.min(1, keepdims=True) - middle) / (0.003 * scale))
+    slip = np.einsum("tp,tpi->ti", pivot / pivot.sum(1, keepdims=True), np.diff(soles[..., :2], axis=0))
+    slid = np.concatenate([np.zeros((1, 2)), slip.cumsum(0)])
+    shift, ground = np.zeros((len(soles), 3)), np.array(floors)
+    for start, stop in runs(down):
+        shift[start:stop, :2] = slid[start:stop].mean(0) - slid[start:stop]
+        ground[start:stop] = floors[start:stop].mean()
+    shift[:, 2] = ground - lowest
+    shift = _bridge(shift, down)
+    if down.any():
+        ground = _bridge(ground[:, None], down)[:, 0]
+    airborne = np.clip(1 - 2 * smooth(down.astype(float), 0.04 * fps), 0, 1) * ~down
+    shift[:, 2] = np.maximum(shift[:, 2], ground + SWING_CLEARANCE * scale * airborne - lowest)
+    return shift

@@ -1,0 +1,53 @@
+"""Leg kinematics: where the soles are, and two-bone IK."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from . import rotations as rot
+from .arrays import Array, dot, envelope, norm, unit
+from .clip import Clip
+from .skeleton import ANKLES, HIPS, KNEES, LEGS, PELVIS, Body
+
+# A leg stops just short of straight, where the knee would snap.
+MAX_REACH = 0.998
+SOFT_REACH = 0.012
+
+
+def hip_positions(clip: Clip, body: Body) -> Array:
+    return clip.root[:, None] + rot.apply(clip.rotations[:, PELVIS, None], body.offsets[HIPS] + body.offsets[PELVIS])
+
+
+def sole_points(clip: Clip, body: Body, positions: Array, side: int) -> Array:
+    """(frames, points, 3) skinned sole of one foot."""
+    sole, joints = body.soles[side], LEGS[side, 1:]
+    frames = np.concatenate([clip.rotations[:, joints], positions[:, joints, :, None]], -1)
+    local = np.concatenate([sole.points, np.ones((len(sole.points), 3, 1))], -1) * sole.weights[..., None]
+    return local.reshape(-1, 12) @ frames.transpose(0, 1, 3, 2).reshape(-1, 12, 3)
+
+
+def lower_to_reach(clip: Clip, body: Body, ankles: Array, needed: Array) -> Clip:
+    """Sink the hips, smoothly, until each (frames, 2) `needed` ankle is within the leg's reach."""
+    gap = hip_positions(clip, body) - ankles
+    reach = (MAX_REACH - SOFT_REACH / 2) * (norm(body.offsets[KNEES]) + norm(body.offsets[ANKLES]))
+    allowed = np.sqrt(np.maximum(reach**2 - dot(gap[..., :2], gap[..., :2]), (0.5 * reach) ** 2))
+    drop = envelope(np.maximum((gap[..., 2] - allowed) * needed, 0).max(1), 0.055 * clip.fps)
+    return replace(clip, root=clip.root - drop[:, None] * (0, 0, 1))
+
+
+def reach_ankles(clip: Clip, body: Body, ankles: Array) -> Clip:
+    """Bend both knees as hinges so that the ankles meet their (frames, 2, 3) targets. Feet keep their rotation."""
+    thigh, shin = norm(body.offsets[KNEES]), norm(body.offsets[ANKLES])
+    gap = ankles - hip_positions(clip, body)
+    line = unit(gap)
+    limit = MAX_REACH * (thigh + shin)
+    distance = np.clip(norm(gap), np.abs(thigh - shin) + 0.05 * limit, limit)
+    hinge = (clip.rotations[:, HIPS] + clip.rotations[:, KNEES])[..., 0]
+    hinge = unit(hinge - line * dot(hinge, line)[..., None])
+    along = (distance**2 + thigh**2 - shin**2) / (2 * distance)
+    knee = line * along[..., None] + np.cross(line, hinge) * np.sqrt(np.maximum(thigh**2 - along**2, 0))[..., None]
+    rotations = clip.rotations.copy()
+    for joints, bone in ((HIPS, knee), (KNEES, line * distance[..., None] - knee)):
+        up = -unit(bone)
+        rotations[:, joints] = np.stack([hinge, np.cross(up, hinge), up], -1)
+    return replace(clip, rotations=rotations)

@@ -1,0 +1,104 @@
+"""Rotations as [..., 3, 3] matrices, and their other forms. Quaternions are (w, x, y, z)."""
+
+import numpy as np
+
+from .arrays import Array, dot, norm, unit
+
+
+def apply(rotation: Array, v: Array) -> Array:
+    return (rotation @ v[..., None])[..., 0]
+
+
+def inverse(rotation: Array) -> Array:
+    return np.swapaxes(rotation, -1, -2)
+
+
+def about(axis: int, angle: Array | float) -> Array:
+    """Rotation about X (0), Y (1) or Z (2)."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    out = np.zeros((*np.shape(angle), 3, 3))
+    a, b = (axis + 1) % 3, (axis + 2) % 3
+    out[..., axis, axis] = 1
+    out[..., a, a], out[..., a, b], out[..., b, a], out[..., b, b] = cos, -sin, sin, cos
+    return out
+
+
+def from_quaternion(q: Array) -> Array:
+    w, x, y, z = np.moveaxis(unit(q), -1, 0)
+    cells = (
+        0.5 - y * y - z * z, x * y - w * z, x * z + w * y,
+        x * y + w * z, 0.5 - x * x - z * z, y * z - w * x,
+        x * z - w * y, y * z + w * x, 0.5 - x * x - y * y,
+    )  # fmt: skip
+    return 2 * np.stack(cells, -1).reshape(*q.shape[:-1], 3, 3)
+
+
+def to_quaternion(rotation: Array) -> Array:
+    """The quaternion with w >= 0."""
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = np.moveaxis(rotation.reshape(*rotation.shape[:-2], 9), -1, 0)
+    cells = (
+        1 + xx + yy + zz, zy - yz, xz - zx, yx - xy,
+        zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx,
+        xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy,
+        yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz,
+    )  # fmt: skip
+    # This is 4 q q^T. Any row is a multiple of q, and the one with the largest diagonal is the most exact.
+    outer = np.stack(cells, -1).reshape(*xx.shape, 4, 4)
+    best = np.einsum("...ii->...i", outer).argmax(-1)
+    q = unit(np.take_along_axis(outer, best[..., None, None], -2)[..., 0, :])
+    return np.where(q[..., :1] < 0, -q, q)
+
+
+def unflip(q: Array) -> Array:
+    """Quaternions over time, with signs chosen so that neighbours lie close together."""
+    signs = np.where(dot(q[1:], q[:-1]) < 0, -1.0, 1.0).cumprod(0)
+    return np.concatenate([q[:1], q[1:] * signs[..., None]])
+
+
+def from_vector(v: Array) -> Array:
+    half = norm(v)[..., None] / 2
+    return from_quaternion(np.concatenate([np.cos(half), v * 0.5 * np.sinc(half / np.pi)], -1))
+
+
+def to_vector(rotation: Array) -> Array:
+    q = to_quaternion(rotation)
+    return unit(q[..., 1:]) * 2 * np.arctan2(norm(q[..., 1:]), q[..., 0])[..., None]
+
+
+def between(a: Array, b: Array) -> Array:
+    """The shortest rotation that turns direction `a` into `b`."""
+    a, b = np.broadcast_arrays(unit(a), unit(b))
+    q = np.concatenate([1 + dot(a, b)[..., None], np.cross(a, b)], -1)
+    square = np.cross(a, np.eye(3)[np.abs(a).argmin(-1)])
+    half_turn = np.concatenate([np.zeros_like(q[..., :1]), square], -1)
+    return from_quaternion(np.where(q[..., :1] < 1e-12, half_turn, q))
+
+
+def mean(rotation: Array) -> Array:
+    """The rotation nearest to the average over the first axis."""
+    u, _, vt = np.linalg.svd(rotation.mean(0))
+    u[..., 2] *= np.linalg.det(u @ vt)[..., None]
+    return u @ vt
+
+
+def heading(rotation: Array) -> Array:
+    """Unwrapped turn about Z over time, read from the sideways axis: leaning forward does not disturb it."""
+    return np.unwrap(np.arctan2(rotation[..., 1, 0], rotation[..., 0, 0]), axis=0)
+
+
+def to_euler(rotation: Array, order: str) -> Array:
+    """(frames, 3) X, Y, Z angles for a Blender rotation mode such as "XYZ", with no flip over time."""
+    i, j, k = ("XYZ".index(letter) for letter in order)
+    sign = 1.0 if (j - i) % 3 == 1 else -1.0
+    first = np.arctan2(sign * rotation[:, k, j], rotation[:, k, k])
+    rest = rotation @ about(i, -first)  # exact even in gimbal lock, where `first` is arbitrary
+    angles = np.stack(
+        [first, np.arctan2(-sign * rest[:, k, i], rest[:, k, k]), np.arctan2(-sign * rest[:, i, j], rest[:, j, j])], 1
+    )
+    twin = angles * (1, -1, 1) + np.pi
+
+    def gap(a: Array, b: Array) -> Array:
+        return np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(1)
+
+    swapped = np.r_[0, gap(twin[1:], angles[:-1]) < gap(angles[1:], angles[:-1])].cumsum() % 2
+    return np.unwrap(np.where(swapped[:, None], twin, angles), axis=0)[:, np.argsort((i, j, k))]

@@ -1,0 +1,128 @@
+"""From raw capture to a clean clip on the reference body: 30 fps, grounded, feet locked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import Refusal
+from ..motion import rotations as rot
+from ..motion.arrays import Array, Z, dot, norm, runs, smooth, unit
+from ..motion.clip import FPS, Clip
+from ..motion.footlock import lock_feet, planted
+from ..motion.humanoid import MISSING, find_joints, joint_positions, t_pose_turns
+from ..motion.legs import reach_ankles, sole_points
+from ..motion.skeleton import (
+    ANKLES, CHEST, ELBOWS, HEAD, HIPS, KNEES, PARENTS, REFERENCE, REFERENCE_LEG, SHOULDERS, SPINE1,
+    SPINE2, WRISTS, Body,
+)  # fmt: skip
+from .bvh import Capture
+
+MIN_FPS = 20
+MIN_JOINTS = 16
+MIN_SECONDS = 1.2
+MAX_SHIN_TILT_DEG = 70
+MAX_POP = 0.16  # metres per frame squared
+MAX_SLIDE = 0.45  # m/s, the median of the slower foot in a walk
+_Y_UP = rot.about(0, np.pi / 2)
+
+
+def convert(capture: Capture, standing: Capture | None = None) -> tuple[Clip, Body]:
+    """The capture on the 22 joints, and its performer's skeleton, both at the reference leg length.
+
+    Where zero rotation is no standing pose, the first frame of `standing`, or else of the capture, serves as one.
+    """
+    if capture.fps < MIN_FPS:
+        raise Refusal(f"under {MIN_FPS} fps is too coarse for gait")
+    bones = find_joints(capture.names, capture.parents)
+    if sum(bone != MISSING for bone in bones) < MIN_JOINTS:
+        raise Refusal(f"fewer than {MIN_JOINTS} of the 22 joints were found")
+    legs = (capture.positions[:, bones[HIPS[0]]] - capture.positions[:, bones[ANKLES[0]]]).mean(0)
+    upright = np.eye(3) if abs(legs[2]) > abs(legs[1]) else _Y_UP
+    rest, rest_turns = joint_positions(capture.zero_pose, bones) @ upright.T, np.eye(3)
+    trunk, leg = (unit(rest[upper].mean(0) - rest[lower].mean(0)) for upper, lower in ((SHOULDERS, HIPS), (HIPS, ANKLES)))
+    posed = dot(trunk, leg) < 0.9
+    if posed:
+        source = standing or capture
+        rest, rest_turns = joint_positions(source.positions[0], bones) @ upright.T, source.rotations[0, bones]
+    turns = t_pose_turns(rest, bones)
+    if not posed:  # zero rotation means a straight limb, even on a skeleton that is drawn with a bend
+        turns[KNEES + ELBOWS + WRISTS] = turns[HIPS + SHOULDERS + SHOULDERS]
+    rotations = upright @ capture.rotations[:, bones] @ rot.inverse(rest_turns) @ upright.T @ rot.inverse(turns)
+    for joint, bone in enumerate(bones):
+        if bone == MISSING:
+            rotations[:, joint] = rotations[:, PARENTS[joint]]
+    if bones[SPINE2] == MISSING and bones[CHEST] != MISSING:
+        rotations[:, SPINE2] = rot.mean(np.stack([rotations[:, SPINE1], rotations[:, CHEST]]))
+    scale = 2 * REFERENCE_LEG / (norm(rest[HIPS] - rest[KNEES]) + norm(rest[KNEES] - rest[ANKLES])).sum()
+    offsets = REFERENCE.offsets.copy()
+    offsets[KNEES + ANKLES] = -Z * scale * norm(rest[KNEES + ANKLES] - rest[HIPS + KNEES])[:, None]
+    offsets[HIPS, 0] = np.array([0.5, -0.5]) * scale * norm(rest[HIPS[0]] - rest[HIPS[1]])
+    root = capture.positions[:, [bones[hip] for hip in HIPS]].mean(1) @ upright.T * scale
+    clip = Clip(root, rotations, np.zeros((len(root), 2)), capture.fps)
+    return clip, replace(REFERENCE, offsets=offsets)
+
+
+def sound_stretches(clip: Clip) -> list[Clip]:
+    """The clip at 30 fps, cut at glitches and at the T-poses that captures start and end with."""
+    positions = clip.positions(REFERENCE)
+    gap = max(1, round(clip.fps / FPS))
+    bend = np.zeros(len(clip))
+    bend[gap:-gap] = norm(positions[2 * gap :] - 2 * positions[gap:-gap] + positions[: -2 * gap]).max(1)
+    bad = bend * (clip.fps / gap / FPS) ** 2 > MAX_POP
+    arms = unit(positions[:, ELBOWS] - positions[:, SHOULDERS])
+    spread = (arms[..., 2].min(1) > -0.6) & (dot(arms[:, 0], arms[:, 1]) < -0.3)
+    still = norm(np.gradient(clip.root, axis=0)) * clip.fps < 0.15
+    for start, stop in runs(spread & still):
+        if min(start, len(clip) - stop) < clip.fps / 2:
+            bad[max(0, start - round(clip.fps / 2)) : stop + round(clip.fps / 2)] = True
+    bad[0] = True
+    return [clip.cut(a, b).resampled(FPS) for a, b in runs(~bad) if b - a >= MIN_SECONDS * clip.fps]
+
+
+def clean(clip: Clip, performer: Body) -> Clip:
+    """Level the feet, find floor and contacts, and lock the feet on the reference body."""
+    shins = clip.rotations[:, KNEES, 2, 2]
+    if np.degrees(np.arccos(np.clip(shins, -1, 1))).mean() > MAX_SHIN_TILT_DEG or clip.rotations[:, HEAD, 2, 2].mean() < 0:
+        raise Refusal("the performer is not on their feet")
+    clip = _level_feet(clip, performer)
+    positions = clip.positions(performer)
+    soles = np.stack([sole_points(clip, performer, positions, side) for side in range(2)], 1)
+    speeds = norm(np.gradient(soles[..., :2], axis=0)).min(2) * FPS
+    heights = soles[..., 2].min(2)
+    pace = smooth(norm(np.gradient(clip.root[:, :2], axis=0)) * FPS, 6)
+    if np.median(pace) < 1.8 and np.median(speeds.min(1)) > MAX_SLIDE:
+        raise Refusal("the feet slide")
+    slow = speeds < 0.22 + 0.22 * pace[:, None]
+    lower = slow & (heights <= heights.min(1, keepdims=True) + 0.02)
+    if not lower.any():
+        raise Refusal("no foot ever stands still")
+    frames = np.nonzero(lower)[0]
+    floor = smooth(np.interp(np.arange(len(clip)), frames, heights[lower]), 15)
+    down = slow & (heights - floor[:, None] < 0.05)
+    # A walker is never in the air: where no foot passed the test, the slower one is down.
+    grounded = ~down.any(1) & (pace < 1.9) & (heights.min(1) - floor < 0.025)
+    down[grounded, speeds[grounded].argmin(1)] = True
+    for foot in down.T:
+        for start, stop in runs(~foot):
+            foot[start:stop] |= stop - start <= 4  # too short for a step
+    grounded_clip = replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted(down, FPS).astype(float))
+    locked = lock_feet(_carry_feet(grounded_clip, performer), REFERENCE)
+    return replace(locked, contacts=smooth(locked.contacts, 0.8))
+
+
+def _level_feet(clip: Clip, performer: Body) -> Clip:
+    """Markers sit askew on a foot: its commonest tilt while it bears weight is what flat means."""
+    ankles = clip.positions(performer)[:, ANKLES]
+    speeds = norm(np.gradient(ankles, axis=0))
+    rotations = clip.rotations.copy()
+    for side, joint in enumerate(ANKLES):
+        stillest = speeds[:, side] <= np.percentile(speeds[:, side], 25)
+        up = np.median(rotations[stillest, joint, 2], axis=0)
+        rotations[:, joint] = rotations[:, joint] @ rot.between(Z, up)
+    return replace(clip, rotations=rotations)
+
+
+def _carry_feet(clip: Clip, performer: Body) -> Clip:
+    """Keep the performer's footprints on the reference body, whose hips and thighs differ."""
+    ankles: Array = clip.positions(performer)[:, ANKLES]
+    return reach_ankles(clip, REFERENCE, ankles)

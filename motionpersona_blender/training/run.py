@@ -1,0 +1,54 @@
+"""A training run: one folder that holds the codec and the checkpoints of both networks."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from . import codec, dataset, loop, prior
+from .networks import Prior
+from .windows import Windows
+
+
+@dataclass(frozen=True)
+class Size:
+    latent: int = 160
+    width: int = 512
+    depth: int = 4
+
+
+class Run:
+    def __init__(self, cache: Path, folder: Path, size: Size) -> None:
+        self.takes, self.record = dataset.load(cache)
+        self.folder, self.size = folder, size
+        self.windows = Windows([take for take in self.takes if not take.held_out])
+        self.identity = f"{hashlib.sha256(self.windows.values.tobytes()).hexdigest()} {size}"
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"codec-{hashlib.sha256(self.identity.encode()).hexdigest()[:8]}.npz"
+        if not path.exists():
+            blocks = self.windows.draw(np.random.default_rng(0), min(30_000, 4 * len(self.windows.rows))).block
+            np.savez(folder / "codec.tmp.npz", **asdict(codec.fit(blocks, size.latent)))
+            (folder / "codec.tmp.npz").replace(path)
+        with np.load(path) as file:
+            self.codec = codec.Codec(**file)
+
+    def new_prior(self) -> Prior:
+        torch.manual_seed(0)
+        performers, styles = prior.names(self.windows)
+        network = Prior(self.size.latent, self.size.width, self.size.depth, len(performers), len(styles))
+        network.latent_std[:] = torch.from_numpy(self.codec.std)
+        network.mean[:] = torch.from_numpy(self.windows.both.mean(0, dtype=float))
+        network.std[:] = torch.from_numpy(np.maximum(self.windows.both.std(0, dtype=float), 0.03))
+        return network.to(loop.DEVICE)
+
+    def train_prior(self, steps: int, batch: int) -> None:
+        network = self.new_prior()
+        loop.train(
+            network,
+            lambda rng: prior.loss(network, self.codec, self.windows, batch, rng),
+            loop.Schedule(steps, batch, 1.5e-3, 0.05),
+            self.folder / "prior.pt",
+            self.identity,
+        )
