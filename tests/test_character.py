@@ -1,0 +1,180 @@
+import bpy
+import numpy as np
+import pytest
+import synthetic_smplx
+
+from motionpersona_blender.blender import character
+from motionpersona_blender.body import mannequin, smplx_file
+from motionpersona_blender.errors import Refusal
+
+ADULT, CHILD, HEAVY = (mannequin.figure(mannequin.presets()[name]) for name in ("average", "child", "heavy"))
+
+
+@pytest.fixture
+def rig():
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return character.add(bpy.context, ADULT, "Hero")
+
+
+def vertices(rig):
+    mesh = rig.children[0].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return np.array([vertex.co for vertex in mesh.vertices])
+
+
+def rest(rig, figure=ADULT):
+    return np.array([rig.data.bones[name].matrix_local for name in figure.joint_names])
+
+
+def fits(rig, figure):
+    heads = rest(rig, figure)[:, :3, 3]
+    return np.allclose(vertices(rig), figure.vertices, atol=1e-5) and np.allclose(heads, figure.joints, atol=1e-5)
+
+
+def state():
+    layer = bpy.context.view_layer
+    return layer.objects.active, [(o.mode, o.select_get(), o.hide_get(), o.hide_viewport) for o in layer.objects]
+
+
+def enter(target, mode):
+    bpy.context.view_layer.objects.active = target
+    target.select_set(True)
+    bpy.ops.object.mode_set(mode=mode)
+
+
+def test_add(rig):
+    assert rig.name == "Hero" and fits(rig, ADULT)
+    assert [bone.parent and bone.parent.name for bone in map(rig.data.bones.get, ADULT.joint_names)] == [
+        ADULT.joint_names[parent] if parent >= 0 else None for parent in ADULT.parents
+    ]
+    assert {bone.rotation_mode for bone in rig.pose.bones} == {"QUATERNION"}
+    mesh = rig.children[0].data
+    assert not mesh.validate() and mesh.polygons[0].use_smooth and mesh.materials[0]
+
+
+def test_add_from_edit_mode_with_the_active_collection_hidden(rig):
+    enter(rig.children[0], "EDIT")
+    bpy.context.scene.collection.children.link(bpy.data.collections.new("Hidden"))
+    layer = bpy.context.view_layer
+    layer.active_layer_collection = layer.layer_collection.children["Hidden"]
+    layer.active_layer_collection.hide_viewport = True
+    second = character.add(bpy.context, CHILD, "Hero")
+    assert bpy.context.selected_objects == [second] and bpy.context.active_object == second
+    assert {o.mode for o in layer.objects} == {"OBJECT"} and len(bpy.data.materials) == 1 and fits(second, CHILD)
+
+
+def test_the_skin_follows_the_bones(rig):
+    rng = np.random.default_rng(0)
+    for bone in rig.pose.bones:
+        bone.rotation_quaternion = (1, *rng.normal(0, 0.2, 3))
+    posed = vertices(rig)
+    now = np.array([rig.pose.bones[name].matrix for name in ADULT.joint_names])
+    rotations = (now @ np.linalg.inv(rest(rig)))[:, :3, :3]
+    assert np.allclose(posed, synthetic_smplx.skin(ADULT, rotations, ADULT.joints[0])[0], atol=1e-3)
+
+
+def test_rolls_are_mirrored_and_x_is_the_hinge(rig):
+    axes = dict(zip(ADULT.joint_names, rest(rig)[:, :3, :3], strict=True))
+    for name in (name for name in axes if name.startswith("left")):
+        mirrored = np.diag([-1, 1, 1]) @ axes[name] @ np.diag([-1, 1, 1])
+        assert np.allclose(mirrored, axes[name.replace("left", "right")], atol=1e-4), name
+    assert axes["left_knee"][1, 2] > 0.9 and axes["left_elbow"][1, 2] < -0.9 and axes["spine2"][1, 2] < -0.9
+    assert axes["left_middle1"][0, 2] < -0.5
+
+
+def test_reshape_keeps_rest_orientations_however_often(rig):
+    before = rest(rig)
+    rig.data.use_mirror_x = True
+    for figure in [CHILD, HEAVY] * 50:
+        character.reshape(bpy.context, rig, figure)
+    assert fits(rig, HEAVY) and rig.data.use_mirror_x
+    assert np.abs(rest(rig) - before)[:, :3, :3].max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    "situation", ["POSE", "EDIT", "mesh EDIT", "mesh WEIGHT_PAINT", "other EDIT", "hidden", "disabled", "nothing"]
+)
+def test_reshape_restores_mode_and_selection(rig, situation):
+    other = character.add(bpy.context, ADULT, "Other")
+    who, _, mode = situation.rpartition(" ")
+    if situation == "hidden":
+        rig.hide_set(True)
+    elif situation == "disabled":
+        enter(rig, "OBJECT")
+        rig.hide_viewport = True
+    elif situation == "nothing":
+        bpy.context.view_layer.objects.active = None
+    else:
+        if mode == "WEIGHT_PAINT":
+            other.select_set(False)
+            enter(rig, "POSE")
+        enter({"": rig, "mesh": rig.children[0], "other": other}[who], mode)
+    before = state()
+    character.reshape(bpy.context, rig, CHILD)
+    assert state() == before
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    assert fits(rig, CHILD) and fits(other, ADULT)
+
+
+def test_reshape_from_a_property_update(rig):
+    def update(self, context):
+        character.reshape(context, self, mannequin.figure([self.test_height] + [0] * 9))
+
+    bpy.types.Object.test_height = bpy.props.FloatProperty(update=update)
+    try:
+        rig.test_height = 1
+    finally:
+        del bpy.types.Object.test_height
+    assert vertices(rig)[:, 2].max() == pytest.approx(1.95, abs=1e-5)
+
+
+def test_reshape_keeps_shape_keys_and_added_bones(rig):
+    skin = rig.children[0]
+    skin.shape_key_add()
+    key = skin.shape_key_add()
+    key.value = 0
+    key.data[0].co.x += 0.1
+    enter(rig, "EDIT")
+    rig.data.edit_bones.new("control").tail = (0, 1, 0)
+    enter(rig, "OBJECT")
+    character.reshape(bpy.context, rig, CHILD)
+    assert fits(rig, CHILD) and "control" in rig.data.bones
+    assert np.allclose(key.data[0].co, CHILD.vertices[0] + (0.1, 0, 0), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("name", "knee", "renamed"),
+        ("head", (0, 0, 0), "moved"),
+        ("parent", None, "parent"),
+        ("use_connect", True, "conn"),
+    ],
+)
+def test_edited_bones_are_refused(rig, field, value, cause):
+    enter(rig, "EDIT")
+    setattr(rig.data.edit_bones["left_knee"], field, value)
+    before = state()
+    with pytest.raises(Refusal, match=f"'left_knee' was .*{cause}"):
+        character.reshape(bpy.context, rig, CHILD)
+    assert state() == before
+    enter(rig, "OBJECT")
+    assert np.allclose(vertices(rig), ADULT.vertices, atol=1e-5)
+
+
+def test_an_edited_mesh_is_refused(rig):
+    enter(rig.children[0], "EDIT")
+    bpy.ops.mesh.primitive_cube_add()
+    before = rest(rig)
+    with pytest.raises(Refusal, match="topology"):
+        character.reshape(bpy.context, rig, CHILD)
+    assert np.array_equal(rest(rig), before) and bpy.context.mode == "EDIT_MESH"
+
+
+def test_smplx_character(rig, tmp_path):
+    model = smplx_file.load(synthetic_smplx.write(tmp_path / "SMPLX_NEUTRAL.npz"))
+    body = character.add(bpy.context, model.figure([0] * 10), "SMPL-X")
+    character.reshape(bpy.context, body, figure := model.figure([1] * 10))
+    assert len(body.data.bones) == 55 and fits(body, figure)
+    with pytest.raises(Refusal):
+        character.reshape(bpy.context, rig, figure)
