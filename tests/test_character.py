@@ -42,13 +42,16 @@ def enter(target, mode):
 
 
 def test_add(rig):
-    assert rig.name == "Hero" and fits(rig, ADULT)
+    assert rig.name == "Hero"
+    assert fits(rig, ADULT)
     assert [bone.parent and bone.parent.name for bone in map(rig.data.bones.get, ADULT.joint_names)] == [
         ADULT.joint_names[parent] if parent >= 0 else None for parent in ADULT.parents
     ]
     assert {bone.rotation_mode for bone in rig.pose.bones} == {"QUATERNION"}
     mesh = rig.children[0].data
-    assert not mesh.validate() and mesh.polygons[0].use_smooth and mesh.materials[0]
+    assert not mesh.validate()
+    assert mesh.polygons[0].use_smooth
+    assert mesh.materials[0]
 
 
 def test_add_from_edit_mode_with_the_active_collection_hidden(rig):
@@ -58,8 +61,11 @@ def test_add_from_edit_mode_with_the_active_collection_hidden(rig):
     layer.active_layer_collection = layer.layer_collection.children["Hidden"]
     layer.active_layer_collection.hide_viewport = True
     second = character.add(bpy.context, CHILD, "Hero")
-    assert bpy.context.selected_objects == [second] and bpy.context.active_object == second
-    assert {o.mode for o in layer.objects} == {"OBJECT"} and len(bpy.data.materials) == 1 and fits(second, CHILD)
+    assert bpy.context.selected_objects == [second]
+    assert bpy.context.active_object == second
+    assert {o.mode for o in layer.objects} == {"OBJECT"}
+    assert len(bpy.data.materials) == 1
+    assert fits(second, CHILD)
 
 
 def test_the_skin_follows_the_bones(rig):
@@ -77,7 +83,9 @@ def test_rolls_are_mirrored_and_x_is_the_hinge(rig):
     for name in (name for name in axes if name.startswith("left")):
         mirrored = np.diag([-1, 1, 1]) @ axes[name] @ np.diag([-1, 1, 1])
         assert np.allclose(mirrored, axes[name.replace("left", "right")], atol=1e-4), name
-    assert axes["left_knee"][1, 2] > 0.9 and axes["left_elbow"][1, 2] < -0.9 and axes["spine2"][1, 2] < -0.9
+    assert axes["left_knee"][1, 2] > 0.9
+    assert axes["left_elbow"][1, 2] < -0.9
+    assert axes["spine2"][1, 2] < -0.9
     assert axes["left_middle1"][0, 2] < -0.5
 
 
@@ -86,7 +94,8 @@ def test_reshape_keeps_rest_orientations_however_often(rig):
     rig.data.use_mirror_x = True
     for figure in [CHILD, HEAVY] * 50:
         character.reshape(bpy.context, rig, figure)
-    assert fits(rig, HEAVY) and rig.data.use_mirror_x
+    assert fits(rig, HEAVY)
+    assert rig.data.use_mirror_x
     assert np.abs(rest(rig) - before)[:, :3, :3].max() < 1e-3
 
 
@@ -113,7 +122,8 @@ def test_reshape_restores_mode_and_selection(rig, situation):
     assert state() == before
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    assert fits(rig, CHILD) and fits(other, ADULT)
+    assert fits(rig, CHILD)
+    assert fits(other, ADULT)
 
 
 def test_reshape_from_a_property_update(rig):
@@ -138,7 +148,8 @@ def test_reshape_keeps_shape_keys_and_added_bones(rig):
     rig.data.edit_bones.new("control").tail = (0, 1, 0)
     enter(rig, "OBJECT")
     character.reshape(bpy.context, rig, CHILD)
-    assert fits(rig, CHILD) and "control" in rig.data.bones
+    assert fits(rig, CHILD)
+    assert "control" in rig.data.bones
     assert np.allclose(key.data[0].co, CHILD.vertices[0] + (0.1, 0, 0), atol=1e-6)
 
 
@@ -168,13 +179,15 @@ def test_an_edited_mesh_is_refused(rig):
     before = rest(rig)
     with pytest.raises(Refusal, match="topology"):
         character.reshape(bpy.context, rig, CHILD)
-    assert np.array_equal(rest(rig), before) and bpy.context.mode == "EDIT_MESH"
+    assert np.array_equal(rest(rig), before)
+    assert bpy.context.mode == "EDIT_MESH"
 
 
 def test_smplx_character(rig, tmp_path):
     model = smplx_file.load(synthetic_smplx.write(tmp_path / "SMPLX_NEUTRAL.npz"))
     body = character.add(bpy.context, model.figure([0] * 10), "SMPL-X")
     character.reshape(bpy.context, body, figure := model.figure([1] * 10))
-    assert len(body.data.bones) == 55 and fits(body, figure)
+    assert len(body.data.bones) == 55
+    assert fits(body, figure)
     with pytest.raises(Refusal):
         character.reshape(bpy.context, rig, figure)

@@ -31,10 +31,14 @@ def volume(figure):
 
 def test_skeleton_and_weights():
     figure = shaped()
-    assert figure.joint_names[:22] == BODY_JOINTS and tuple(figure.parents[:22]) == BODY_PARENTS
-    assert figure.joint_names[22] == "left_index1" and figure.joints.shape == (52, 3)
-    assert np.allclose(figure.weights.sum(1), 1) and figure.weights.min() == 0
-    assert (figure.weights > 0).sum(1).max() <= 4 and figure.weights.max(0).min() > 0.3
+    assert figure.joint_names[:22] == BODY_JOINTS
+    assert tuple(figure.parents[:22]) == BODY_PARENTS
+    assert figure.joint_names[22] == "left_index1"
+    assert figure.joints.shape == (52, 3)
+    assert np.allclose(figure.weights.sum(1), 1)
+    assert figure.weights.min() == 0
+    assert (figure.weights > 0).sum(1).max() <= 4
+    assert figure.weights.max(0).min() > 0.3
 
 
 def test_the_mesh_is_one_closed_surface_without_eyes_or_holes():
@@ -49,7 +53,8 @@ def test_every_shape_stands_on_flat_soles_facing_minus_y(betas):
     figure = mannequin.figure(betas)
     assert figure.height == pytest.approx(np.interp(betas[0], (-1, 0, 1), (1.05, 1.70, 1.95)))
     assert figure.vertices[:, 2].min() == 0
-    assert np.allclose(figure.joints[1:3, :2].mean(0), 0) and joint(figure, "left_hip")[0] > 0
+    assert np.allclose(figure.joints[1:3, :2].mean(0), 0)
+    assert joint(figure, "left_hip")[0] > 0
     foot = flesh(figure, "left_ankle", "left_foot")
     sole = foot[foot[:, 2] < 5e-4]
     assert np.ptp(sole[:, 1]) > 0.85 * np.ptp(foot[:, 1])
@@ -69,7 +74,7 @@ def test_every_shape_is_exactly_symmetric(betas):
 
 MEASURES = {
     "weight": (volume, 2.0),
-    "muscle": (lambda f: np.ptp(flesh(f, "left_knee")[:, 0]), 1.1),
+    "muscle": (lambda f: np.ptp(flesh(f, "spine3")[:, 0]) / np.ptp(flesh(f, "spine1")[:, 0]), 1.1),
     "frame": (lambda f: np.ptp(flesh(f, "left_hip", "right_hip")[:, 0]) / joint(f, "left_shoulder")[0], 1.1),
     "legs": (lambda f: joint(f, "left_hip")[2], 1.1),
     "arms": (lambda f: norm(joint(f, "left_wrist") - joint(f, "left_shoulder")), 1.2),
@@ -101,7 +106,7 @@ def test_height_beta(metres):
 
 @pytest.mark.parametrize("metres", [1.04, 1.96, 170, float("nan")])
 def test_other_heights_are_refused(metres):
-    with pytest.raises(Refusal, match="1.05 to 1.95 m"):
+    with pytest.raises(Refusal, match=r"1\.05 to 1\.95 m"):
         mannequin.height_beta(metres)
 
 
@@ -114,7 +119,8 @@ def test_wrong_betas_are_refused(betas):
 def test_presets():
     presets = mannequin.presets()
     assert " ".join(presets) == "average child teen petite slight athletic tall stocky heavy curvy"
-    assert presets["average"] == (0,) * 10 and len(set(presets.values())) == 10
+    assert presets["average"] == (0,) * 10
+    assert len(set(presets.values())) == 10
     assert mannequin.figure(presets["tall"]).height == pytest.approx(1.95)
 
 

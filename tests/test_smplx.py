@@ -45,15 +45,19 @@ def motion():
 def refusal(path):
     with pytest.raises(Refusal) as caught:
         smplx_file.load(path)
-    assert path.name in str(caught.value) and "\n" not in str(caught.value)
+    assert path.name in str(caught.value)
+    assert "\n" not in str(caught.value)
     return str(caught.value)
 
 
 def test_the_figure_follows_our_conventions(model):
     figure = model.figure([0] * 10)
     at = dict(zip(figure.joint_names, figure.joints, strict=True))
-    assert figure.vertices.shape == (10475, 3) and len(at) == 55 and figure.parents[0] == -1
-    assert figure.height == pytest.approx(1.7, abs=0.02) and figure.vertices[:, 2].min() == 0
+    assert figure.vertices.shape == (10475, 3)
+    assert len(at) == 55
+    assert figure.parents[0] == -1
+    assert figure.height == pytest.approx(1.7, abs=0.02)
+    assert figure.vertices[:, 2].min() == 0
     assert np.allclose((at["left_hip"] + at["right_hip"])[:2], 0)
     assert at["left_foot"][1] < at["left_ankle"][1]
     assert np.allclose(unit(at["left_wrist"] - at["left_shoulder"]), (1, 0, 0), atol=1e-3)
@@ -113,8 +117,10 @@ def test_amass_layout_and_rotations(model, tmp_path):
     rotations, pelvis = motion()
     amass.write(tmp_path / "walk.npz", rotations, pelvis, model, BETAS)
     with np.load(tmp_path / "walk.npz") as file:
-        assert file["gender"] == "neutral" and file["mocap_frame_rate"] == 30
-        assert file["poses"].shape == (4, 165) and np.array_equal(file["betas"][:10], BETAS)
+        assert file["gender"] == "neutral"
+        assert file["mocap_frame_rate"] == 30
+        assert file["poses"].shape == (4, 165)
+        assert np.array_equal(file["betas"][:10], BETAS)
         assert np.allclose(file["poses"][0], np.r_[np.pi / 2, np.zeros(164)])
         assert np.allclose(file["trans"] + model.pelvis(BETAS), pelvis)
         world = matrices(file["poses"].reshape(4, 55, 3))
@@ -133,7 +139,8 @@ def test_amass_without_a_model_and_its_refusals(tmp_path):
     assert not list(tmp_path.iterdir())
     amass.write(tmp_path / "walk.npz", rotations, pelvis)
     with np.load(tmp_path / "walk.npz") as file:
-        assert not file["betas"].any() and np.allclose(file["trans"] - pelvis, (0, 0.35, 0))
+        assert not file["betas"].any()
+        assert np.allclose(file["trans"] - pelvis, (0, 0.35, 0))
 
 
 def test_shape_and_export_match_the_smplx_package(path, model, tmp_path):

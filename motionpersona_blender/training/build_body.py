@@ -38,11 +38,17 @@ ENDS: dict[str, tuple[Recipe, Recipe]] = {
         },
     ),
     "muscle": (
-        {"muscle": -0.5, **{f"*-{limb}-muscle-incr": -0.5 for limb in ("upperarm", "upperleg", "lowerleg")}},
+        {
+            "muscle": -0.4, "torso-muscle-dorsi-incr": -0.5, "torso-vshape-incr": -0.2,
+            "*-upperarm-muscle-incr": -0.5, "*-upperleg-muscle-incr": -0.4, "*-lowerleg-muscle-incr": -0.5,
+            "measure-upperarm-circ-incr": -0.3, "measure-thigh-circ-incr": -0.3, "measure-calf-circ-incr": -0.3,
+        },
         {
             "muscle": 0.5, "torso-muscle-dorsi-incr": 0.6, "torso-muscle-pectoral-incr": 0.3,
             "*-upperarm-muscle-incr": 0.7, "*-upperarm-shoulder-muscle-incr": 0.7, "*-lowerarm-muscle-incr": 0.6,
             "*-upperleg-muscle-incr": 0.6, "*-lowerleg-muscle-incr": 0.5, "measure-neck-circ-incr": 0.4,
+            "measure-upperarm-circ-incr": 0.5, "measure-thigh-circ-incr": 0.3, "measure-bust-circ-incr": 0.5,
+            "torso-vshape-incr": 0.25,
         },
     ),
     **{
@@ -274,8 +280,10 @@ class Sculptor:
         hull = np.r_[head[skull], mesh.vertices[loop]]
         new = mesh.cap(loop, 10, 24, (hull.min(0) + hull.max(0)) / 2, unit(Z - 0.8 * Y), hull)
         face = mesh.vertices[new]
-        relief = 0.014 * _blob(face, nose + (0, 0.016, 0.008), (0.013, 0.04, 0.022))  # enough to show the gaze
-        relief -= 0.008 * _blob(face, nose + (0.032, 0.03, 0.036), (0.022, 0.04, 0.016))
+        relief = 0.014 * _blob(
+            face, nose + np.array((0, 0.016, 0.008)), (0.013, 0.04, 0.022)
+        )  # enough to show the gaze
+        relief -= 0.008 * _blob(face, nose + np.array((0.032, 0.03, 0.036)), (0.022, 0.04, 0.016))
         mesh.vertices[new] -= relief[:, None] * Y
         return new, removed[skull]
 
@@ -295,8 +303,8 @@ class Sculptor:
         """The first evens out the edges and small folds; the second removes the trunk's features up to a size."""
         vertices, pelvis, chest = self.mesh.vertices, joints[J["pelvis"]], joints[J["spine3"]]
         front = original[(np.abs(original[:, 2] - chest[2] + 0.04) < 0.05) & (np.abs(original[:, 0] - 0.1) < 0.04)]
-        breast, navel = front[front[:, 1].argmin()], pelvis + (0, -0.11, 0.08)
-        groin, seat = pelvis + (0, -0.04, -0.12), pelvis + (0, 0.09, -0.05)
+        breast, navel = front[front[:, 1].argmin()], pelvis + np.array((0, -0.11, 0.08))
+        groin, seat = pelvis + np.array((0, -0.04, -0.12)), pelvis + np.array((0, 0.09, -0.05))
         softness = 0.6 + 6 * (vertices[:, 2] > joints[J["neck"], 2]) + 2 * self.shoe
         softness += 100 * sum(_blob(vertices, spot, (0.025, 0.06, 0.04)) for spot in (breast, navel, groin, seat))
         bend = sparse.eye_array(len(vertices)) - self.mesh.average()
