@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from motionpersona_blender.body import mannequin
-from motionpersona_blender.body.figure import BODY_JOINTS, BODY_PARENTS
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.motion.arrays import dot, norm
+from motionpersona_blender.motion.skeleton import JOINTS, PARENTS
 
 SHAPES = [np.zeros(10), np.ones(10), -np.ones(10), *np.random.default_rng(0).uniform(-1, 1, (5, 10))]
 
@@ -31,8 +31,8 @@ def volume(figure):
 
 def test_skeleton_and_weights():
     figure = shaped()
-    assert figure.joint_names[:22] == BODY_JOINTS
-    assert tuple(figure.parents[:22]) == BODY_PARENTS
+    assert figure.joint_names[:22] == JOINTS
+    assert tuple(figure.parents[:22]) == PARENTS
     assert figure.joint_names[22] == "left_index1"
     assert figure.joints.shape == (52, 3)
     assert np.allclose(figure.weights.sum(1), 1)

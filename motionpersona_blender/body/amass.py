@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import Refusal
-from ..motion.arrays import Array, norm, unit
-from .figure import BETAS, BODY_PARENTS, checked_betas
+from ..motion.arrays import Array
+from ..motion.rotations import to_vector
+from ..motion.skeleton import PARENTS
+from .figure import BETAS, checked_betas
 from .smplx_file import JOINT_NAMES, TO_Z_UP, SmplxModel
 
 _FPS = 30.0
@@ -27,15 +29,15 @@ def write(
     so without `model` the whole motion is shifted by as much as that differs from a typical one.
     """
     frames = len(rotations)
-    if not frames or rotations.shape[1:] != (len(BODY_PARENTS), 3, 3) or pelvis.shape != (frames, 3):
+    if not frames or rotations.shape[1:] != (len(PARENTS), 3, 3) or pelvis.shape != (frames, 3):
         raise Refusal("An AMASS file takes at least one frame of 22 rotations and a pelvis position")
     if not (np.isfinite(rotations).all() and np.isfinite(pelvis).all()):
         raise Refusal("The motion holds values that are not finite")
     world = rotations @ TO_Z_UP
     local = world.copy()
-    local[:, 1:] = world[:, BODY_PARENTS[1:]].swapaxes(-1, -2) @ world[:, 1:]
+    local[:, 1:] = world[:, PARENTS[1:]].swapaxes(-1, -2) @ world[:, 1:]
     poses = np.zeros((frames, 3 * len(JOINT_NAMES)))
-    poses[:, : 3 * len(BODY_PARENTS)] = _axis_angle(local).reshape(frames, -1)
+    poses[:, : 3 * len(PARENTS)] = to_vector(local).reshape(frames, -1)
     root, body, jaw, eyes, hands = np.split(poses, [3, 66, 69, 75], axis=1)
     shape = np.pad(checked_betas(betas), (0, 16 - BETAS))  # AMASS holds 16
     try:
@@ -58,15 +60,3 @@ def write(
             )
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}") from error
-
-
-def _axis_angle(m: Array) -> Array:
-    """(..., 3, 3) to (..., 3), through the quaternion q, so that half turns are exact too."""
-    trace = np.trace(m, axis1=-2, axis2=-1)
-    outer = np.empty((*trace.shape, 4, 4))  # 4 q qT
-    outer[..., 0, 0] = 1 + trace
-    outer[..., 0, 1:] = outer[..., 1:, 0] = (m - m.swapaxes(-1, -2))[..., (2, 0, 1), (1, 2, 0)]
-    outer[..., 1:, 1:] = m + m.swapaxes(-1, -2) + (1 - trace)[..., None, None] * np.eye(3)
-    q = np.take_along_axis(outer, norm(outer).argmax(-1)[..., None, None], -2)[..., 0, :]
-    q = np.where(q[..., :1] < 0, -q, q)
-    return unit(q[..., 1:]) * 2 * np.arctan2(norm(q[..., 1:]), q[..., 0])[..., None]

@@ -8,12 +8,6 @@ import numpy as np
 from ..errors import Refusal
 from ..motion.arrays import Array
 
-BODY_JOINTS = (
-    "pelvis", "left_hip", "right_hip", "spine1", "left_knee", "right_knee", "spine2", "left_ankle", "right_ankle",
-    "spine3", "left_foot", "right_foot", "neck", "left_collar", "right_collar", "head", "left_shoulder",
-    "right_shoulder", "left_elbow", "right_elbow", "left_wrist", "right_wrist",
-)  # fmt: skip
-BODY_PARENTS = (-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19)
 FINGER_JOINTS = tuple(
     f"{side}_{finger}{k}"
     for side in ("left", "right")
@@ -29,7 +23,7 @@ class Figure:
 
     vertices: Array  # (V, 3)
     faces: Array  # (F, 3) or (F, 4), wound outwards
-    joint_names: tuple[str, ...]  # BODY_JOINTS first; `left_foot` is the ball of the foot
+    joint_names: tuple[str, ...]  # the 22 body joints first; `left_foot` is the ball of the foot
     parents: Array  # (J,), -1 for the pelvis
     joints: Array  # (J, 3)
     weights: Array  # (V, J), rows sum to 1

@@ -11,13 +11,14 @@ import numpy as np
 
 from ..errors import Refusal
 from ..motion.arrays import Array
+from ..motion.skeleton import JOINTS
 from ..resources import MODELS, PRESETS
-from .figure import BETAS, BODY_JOINTS, FINGER_JOINTS, Figure, checked_betas
+from .figure import BETAS, FINGER_JOINTS, Figure, checked_betas
 
 MODEL_VERSION = 1
 PRESETS_VERSION = 1
 HEIGHTS = (1.05, 1.70, 1.95)  # metres at a first beta of -1, 0 and 1
-JOINT_NAMES = BODY_JOINTS + FINGER_JOINTS
+JOINT_NAMES = JOINTS + FINGER_JOINTS
 
 
 class Axis(NamedTuple):

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..errors import Refusal
 from ..motion.arrays import Array
-from .figure import BETAS, BODY_JOINTS, BODY_PARENTS, FINGER_JOINTS, Figure, checked_betas
+from ..motion.skeleton import JOINTS, PARENTS
+from .figure import BETAS, FINGER_JOINTS, Figure, checked_betas
 
-JOINT_NAMES = (*BODY_JOINTS, "jaw", "left_eye_smplhf", "right_eye_smplhf", *FINGER_JOINTS)
+JOINT_NAMES = (*JOINTS, "jaw", "left_eye_smplhf", "right_eye_smplhf", *FINGER_JOINTS)
 TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # SMPL-X is Y up and faces +Z
 _KEYS = ("v_template", "f", "shapedirs", "J_regressor", "weights", "kintree_table")
 _RELATIVES = {24: "SMPL", 52: "SMPL+H", 16: "MANO", 5: "FLAME"}  # by joint count
@@ -110,7 +111,7 @@ def _check(arrays: dict[str, Array]) -> None:
         raise ValueError("its faces use vertices that it does not have")
     parents = arrays["kintree_table"][0, 1:]
     ordered = (parents >= 0) & (parents < np.arange(1, joints))
-    if not ordered.all() or tuple(parents[: len(BODY_PARENTS) - 1]) != BODY_PARENTS[1:]:
+    if not ordered.all() or tuple(parents[: len(PARENTS) - 1]) != PARENTS[1:]:
         raise ValueError("its joint tree is a different one")
     if not all(np.allclose(arrays[key].sum(1), 1, atol=0.05) for key in ("weights", "J_regressor")):
         raise ValueError("its skin or joint weights do not sum to 1")

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, runs, smooth, smoothstep
+from .arrays import Array, Z, runs, smooth, smoothstep
 from .clip import Clip
-from .legs import lower_to_reach, reach_ankles, sole_points
+from .legs import lift_heels, lower_to_reach, reach_ankles, sole_points
 from .skeleton import ANKLES, TOES, Body
 
 MAX_TOE_BEND = np.radians(50)
@@ -37,14 +37,21 @@ def lock_feet(clip: Clip, body: Body, floor: Array | float = 0.0) -> Clip:
     down = planted(clip.contacts, clip.fps)
     floors = np.broadcast_to(floor, len(clip))
     clip = _settle_feet(clip, down)
-    for _ in range(2):  # soles that are weighted to the shin move with the IK, so go round again
+
+    def shifts(clip: Clip) -> tuple[Array, Array]:
         positions = clip.positions(body)
-        ankles = positions[:, ANKLES].copy()
-        for side in range(2):
-            soles = sole_points(clip, body, positions, side)
-            ankles[:, side] += _correction(soles, down[:, side], floors, body.scale, clip.fps)
-        clip = lower_to_reach(clip, body, ankles, np.maximum(down, smooth(down.astype(float), 0.04 * clip.fps)))
-        clip = reach_ankles(clip, body, ankles)
+        soles = (sole_points(clip, body, positions, side) for side in range(2))
+        moves = [_correction(sole, on, floors, body.scale, clip.fps) for sole, on in zip(soles, down.T, strict=True)]
+        return positions[:, ANKLES], np.stack(moves, 1)
+
+    ankles, shift = shifts(clip)
+    # The hips go up and down with the planted feet, so that the knees keep their bend.
+    bearing = smooth(np.c_[(shift[..., 2] * down).sum(1), down.sum(1)], 0.15 * clip.fps)
+    clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 1e-3)) * Z)
+    clip = lift_heels(clip, body, ankles + shift, down)
+    for _ in range(2):  # soles that are weighted to the shin move with the IK, so go round again
+        ankles, shift = shifts(clip)
+        clip = reach_ankles(lower_to_reach(clip, body, ankles + shift, down), body, ankles + shift)
     return replace(clip, contacts=down.astype(float))
 
 

@@ -12,11 +12,32 @@ from ..resources import PRESETS
 from . import rotations as rot
 from .arrays import Array, X, Y, Z, norm, unit
 from .skeleton import (
-    ANKLES, ARMS, CHEST, ELBOWS, HIPS, JOINTS, KNEES, LEGS, PARENTS, PELVIS, WRISTS, SHOULDERS, SIDE_SIGNS, SPINE1, SPINE2,
+    ANKLES,
+    ARMS,
+    CHEST,
+    ELBOWS,
+    HIPS,
+    JOINTS,
+    KNEES,
+    LEGS,
+    PARENTS,
+    PELVIS,
+    SHOULDERS,
+    SIDE_SIGNS,
+    SPINE1,
+    SPINE2,
+    WRISTS,
 )  # fmt: skip
 
 MISSING = -1
-_NEEDED = {"hip": "thigh", "knee": "shin", "ankle": "foot", "shoulder": "upper arm", "elbow": "forearm", "wrist": "hand"}
+_NEEDED = {
+    "hip": "thigh",
+    "knee": "shin",
+    "ankle": "foot",
+    "shoulder": "upper arm",
+    "elbow": "forearm",
+    "wrist": "hand",
+}
 
 
 def plain(name: str) -> str:

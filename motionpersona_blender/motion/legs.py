@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, dot, envelope, norm, unit
+from .arrays import Array, Z, dot, norm, smooth, smoothstep, unit
 from .clip import Clip
-from .skeleton import ANKLES, HIPS, KNEES, LEGS, PELVIS, Body
+from .skeleton import ANKLES, HIPS, KNEES, LEGS, PELVIS, TOES, Body
 
 # A leg stops just short of straight, where the knee would snap.
-MAX_REACH = 0.998
-SOFT_REACH = 0.012
+MAX_REACH = 0.9988
+MAX_HEEL_LIFT = np.radians(18)
 
 
 def hip_positions(clip: Clip, body: Body) -> Array:
@@ -26,12 +26,35 @@ def sole_points(clip: Clip, body: Body, positions: Array, side: int) -> Array:
     return local.reshape(-1, 12) @ frames.transpose(0, 1, 3, 2).reshape(-1, 12, 3)
 
 
+def _reach(body: Body) -> Array:
+    return MAX_REACH * (norm(body.offsets[KNEES]) + norm(body.offsets[ANKLES]))
+
+
+def _cover(x: Array, sigma: float) -> Array:
+    """A smooth curve that lies closely over the positive parts of `x`."""
+    out = np.zeros_like(x)
+    for _ in range(5):
+        out += 1.3 * smooth(np.maximum(x - out, 0), sigma)
+    return out
+
+
+def lift_heels(clip: Clip, body: Body, ankles: Array, down: Array) -> Clip:
+    """A trailing foot that is out of reach rises onto its toes, which spares the hips a dip."""
+    gap, feet = ankles - hip_positions(clip, body), clip.rotations[:, ANKLES]
+    behind = smoothstep(dot(gap, np.cross(Z, feet[..., 0])) / body.leg / 0.15 - 0.6)
+    lever = max(float(-body.offsets[TOES[0], 1]), 0.1 * body.scale)
+    lift = _cover(np.minimum((norm(gap) - _reach(body)) / lever, MAX_HEEL_LIFT) * behind * down, 0.05 * clip.fps)
+    rotations = clip.rotations.copy()
+    rotations[:, ANKLES] = feet @ rot.about(0, lift)
+    return replace(clip, rotations=rotations)
+
+
 def lower_to_reach(clip: Clip, body: Body, ankles: Array, needed: Array) -> Clip:
     """Sink the hips, smoothly, until each (frames, 2) `needed` ankle is within the leg's reach."""
     gap = hip_positions(clip, body) - ankles
-    reach = (MAX_REACH - SOFT_REACH / 2) * (norm(body.offsets[KNEES]) + norm(body.offsets[ANKLES]))
+    reach = _reach(body)
     allowed = np.sqrt(np.maximum(reach**2 - dot(gap[..., :2], gap[..., :2]), (0.5 * reach) ** 2))
-    drop = envelope(np.maximum((gap[..., 2] - allowed) * needed, 0).max(1), 0.055 * clip.fps)
+    drop = _cover(((gap[..., 2] - allowed) * needed).max(1), 0.06 * clip.fps)
     return replace(clip, root=clip.root - drop[:, None] * (0, 0, 1))
 
 
@@ -40,7 +63,7 @@ def reach_ankles(clip: Clip, body: Body, ankles: Array) -> Clip:
     thigh, shin = norm(body.offsets[KNEES]), norm(body.offsets[ANKLES])
     gap = ankles - hip_positions(clip, body)
     line = unit(gap)
-    limit = MAX_REACH * (thigh + shin)
+    limit = _reach(body)
     distance = np.clip(norm(gap), np.abs(thigh - shin) + 0.05 * limit, limit)
     hinge = (clip.rotations[:, HIPS] + clip.rotations[:, KNEES])[..., 0]
     hinge = unit(hinge - line * dot(hinge, line)[..., None])

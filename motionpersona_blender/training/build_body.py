@@ -13,9 +13,10 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.transform import Rotation
 
-from ..body.figure import BODY_PARENTS, FINGER_JOINTS
+from ..body.figure import FINGER_JOINTS
 from ..body.mannequin import AXES, HEIGHTS, JOINT_NAMES, MODEL_VERSION
 from ..motion.arrays import Array, Y, Z, dot, norm, smoothstep, unit
+from ..motion.skeleton import PARENTS
 from ..resources import MODELS
 
 Filter = Callable[[Array], Array]
@@ -90,7 +91,7 @@ class Source:
         self.model = anny.Anny("mixamo", "anny-quads", local_changes="default", extrapolate_phenotypes=True)
         self.bones = [self.model.bone_labels.index(f"mixamorig:{_mixamo(name)}") for name in JOINT_NAMES]
         self.parents = np.array([-1] + [self.bones.index(self.model.bone_parents[b]) for b in self.bones[1:]])
-        assert tuple(self.parents[: len(BODY_PARENTS)]) == BODY_PARENTS
+        assert tuple(self.parents[: len(PARENTS)]) == PARENTS
         self.faces = self.model.faces.numpy()
         indices = self.model.vertex_bone_indices.numpy()
         weights = np.zeros((len(indices), len(self.bones)))

@@ -12,8 +12,24 @@ from ..motion.footlock import lock_feet, planted
 from ..motion.humanoid import MISSING, find_joints, joint_positions, t_pose_turns
 from ..motion.legs import reach_ankles, sole_points
 from ..motion.skeleton import (
-    ANKLES, CHEST, ELBOWS, HEAD, HIPS, KNEES, PARENTS, REFERENCE, REFERENCE_LEG, SHOULDERS, SPINE1,
-    SPINE2, WRISTS, Body,
+    ANKLES,
+    CHEST,
+    COLLARS,
+    ELBOWS,
+    HEAD,
+    HIPS,
+    KNEES,
+    NECK,
+    PARENTS,
+    PELVIS,
+    REFERENCE,
+    REFERENCE_LEG,
+    SHOULDERS,
+    SIDE_SIGNS,
+    SPINE1,
+    SPINE2,
+    WRISTS,
+    Body,
 )  # fmt: skip
 from .bvh import Capture
 
@@ -23,6 +39,7 @@ MIN_SECONDS = 1.2
 MAX_SHIN_TILT_DEG = 70
 MAX_POP = 0.16  # metres per frame squared
 MAX_SLIDE = 0.45  # m/s, the median of the slower foot in a walk
+COLLAR_DROP = np.radians(8)
 _Y_UP = rot.about(0, np.pi / 2)
 
 
@@ -39,7 +56,9 @@ def convert(capture: Capture, standing: Capture | None = None) -> tuple[Clip, Bo
     legs = (capture.positions[:, bones[HIPS[0]]] - capture.positions[:, bones[ANKLES[0]]]).mean(0)
     upright = np.eye(3) if abs(legs[2]) > abs(legs[1]) else _Y_UP
     rest, rest_turns = joint_positions(capture.zero_pose, bones) @ upright.T, np.eye(3)
-    trunk, leg = (unit(rest[upper].mean(0) - rest[lower].mean(0)) for upper, lower in ((SHOULDERS, HIPS), (HIPS, ANKLES)))
+    trunk, leg = (
+        unit(rest[upper].mean(0) - rest[lower].mean(0)) for upper, lower in ((SHOULDERS, HIPS), (HIPS, ANKLES))
+    )
     posed = dot(trunk, leg) < 0.9
     if posed:
         source = standing or capture
@@ -79,12 +98,15 @@ def sound_stretches(clip: Clip) -> list[Clip]:
     return [clip.cut(a, b).resampled(FPS) for a, b in runs(~bad) if b - a >= MIN_SECONDS * clip.fps]
 
 
-def clean(clip: Clip, performer: Body) -> Clip:
+def clean(clip: Clip, performer: Body, head_pitch: float = 0.0) -> Clip:
     """Level the feet, find floor and contacts, and lock the feet on the reference body."""
     shins = clip.rotations[:, KNEES, 2, 2]
-    if np.degrees(np.arccos(np.clip(shins, -1, 1))).mean() > MAX_SHIN_TILT_DEG or clip.rotations[:, HEAD, 2, 2].mean() < 0:
+    if (
+        np.degrees(np.arccos(np.clip(shins, -1, 1))).mean() > MAX_SHIN_TILT_DEG
+        or clip.rotations[:, HEAD, 2, 2].mean() < 0
+    ):
         raise Refusal("the performer is not on their feet")
-    clip = _level_feet(clip, performer)
+    clip = _level_feet(_calibrate(clip, head_pitch), performer)
     positions = clip.positions(performer)
     soles = np.stack([sole_points(clip, performer, positions, side) for side in range(2)], 1)
     speeds = norm(np.gradient(soles[..., :2], axis=0)).min(2) * FPS
@@ -108,6 +130,23 @@ def clean(clip: Clip, performer: Body) -> Clip:
     grounded_clip = replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted(down, FPS).astype(float))
     locked = lock_feet(_carry_feet(grounded_clip, performer), REFERENCE)
     return replace(locked, contacts=smooth(locked.contacts, 0.8))
+
+
+def _calibrate(clip: Clip, head_pitch: float) -> Clip:
+    """Take out what comes from where a studio put its markers: set shoulders, a hollow back, a head held askew."""
+    turns = clip.rotations.copy()
+    usual = rot.mean(rot.about(2, -rot.heading(turns[:, PELVIS]))[:, None] @ turns)
+    lean = rot.to_vector(usual)[:, 0]
+    hollow = max(lean[PELVIS] - lean[CHEST] + np.radians(4), 0)
+    turns[:, PELVIS] = turns[:, PELVIS] @ rot.about(0, -0.75 * hollow)
+    askew = rot.to_vector(usual[[NECK, HEAD]]) * (0, -1, -1) + (np.radians(head_pitch), 0, 0)
+    turns[:, [NECK, HEAD]] = turns[:, [NECK, HEAD]] @ rot.from_vector(askew)
+    for collar, shoulder, sign in zip(COLLARS, SHOULDERS, SIDE_SIGNS, strict=True):
+        hanging = np.clip(-sign * turns[:, shoulder, 2, 0], 0, 1)  # 1 where the upper arm points down
+        set_by = rot.to_vector(rot.mean(rot.inverse(turns[:, CHEST]) @ turns[:, collar]))
+        drop = sign * COLLAR_DROP * hanging.mean()
+        turns[:, collar] = turns[:, collar] @ rot.from_vector(-set_by * (0.5, 0.9, 0.5)) @ rot.about(1, drop)
+    return replace(clip, rotations=turns)
 
 
 def _level_feet(clip: Clip, performer: Body) -> Clip:

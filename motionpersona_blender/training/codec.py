@@ -45,3 +45,9 @@ def fit(blocks: Array, latent: int) -> Codec:
     std = np.sqrt(spread / spread.mean())
     gain = std / spread
     return Codec(mean, directions * weights[:, None] * gain, (directions / weights[:, None] / gain).T.copy(), std)
+
+
+def from_basis(mean: Array, basis: Array, std: Array) -> Codec:
+    """The codec of an exported model, which ships without its encoder."""
+    weights = np.tile(channel_weights(), BLOCK)
+    return Codec(mean, weights[:, None] * np.linalg.pinv(basis * weights), basis, std)

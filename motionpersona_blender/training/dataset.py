@@ -16,13 +16,15 @@ from ..errors import Refusal
 from ..motion import features
 from ..motion.arrays import Array, norm, runs, smooth
 from ..motion.clip import FPS, Clip
-from ..motion.trajectory import Trajectory, underlying
+from ..motion.skeleton import REFERENCE, WRISTS
+from ..motion.trajectory import underlying
 from . import bvh, cleaning, derived
 
 FORMAT_VERSION = 1
 LABELS = Path(__file__).with_name("labels.json")
 HELD_OUT_SHARE = 0.15
 MOVING = 0.15  # m/s
+HIGHEST_HAND = {"neutral": 0.24, "bigstep": 0.24, "run": 0.34}  # styles that have no gestures
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Label:
     loop: bool = False
     standing: str = ""  # a clip whose first frame stands upright, for skeletons whose zero pose does not
     derive: str = ""  # "lengthen" or "chain"
+    head_pitch: float = 0.0  # degrees forward, to undo a capture's own calibration
     smoothing: float = 0.0  # seconds; 0 takes it from the stride
 
 
@@ -47,9 +50,6 @@ class Take:
     @property
     def pair(self) -> tuple[str, str]:
         return self.performer, self.style
-
-    def clip(self) -> Clip:
-        return features.decode(self.features, Trajectory.from_rates(self.features[:, features.RATES].astype(float)))
 
 
 def to_features(clip: Clip, smoothing: float = 0.0) -> Array:
@@ -69,6 +69,13 @@ def in_character(values: Array) -> Array:
     return values[usual[0] : usual[-1] + 1]
 
 
+def without_gestures(clip: Clip, highest: float) -> list[Clip]:
+    """The stretches in which no hand stays more than `highest` above the hips, as it does to signal or to scratch."""
+    hands = clip.positions(REFERENCE)[:, WRISTS][..., 2].max(1) - clip.root[:, 2]
+    calm = smooth(smooth(hands, 5) > highest, 8) < 0.02
+    return [clip.cut(start, stop) for start, stop in runs(calm) if stop - start > cleaning.MIN_SECONDS * FPS]
+
+
 def _frame_cut(path: Path) -> tuple[float, float] | None:
     """100STYLE's own trim of a take, in seconds."""
     style, _, kind = bvh.clip_name(path).partition("_")
@@ -81,7 +88,7 @@ def _frame_cut(path: Path) -> tuple[float, float] | None:
     return None
 
 
-def clean_file(path: Path, loop: bool = False, standing: Path | None = None) -> list[Clip]:
+def clean_file(path: Path, loop: bool = False, standing: Path | None = None, head_pitch: float = 0.0) -> list[Clip]:
     clip, performer = cleaning.convert(bvh.read(path), bvh.read(standing) if standing else None)
     cut = _frame_cut(path)
     if cut and cut[1] * clip.fps <= len(clip):  # a file shorter than its cut has been trimmed already
@@ -89,17 +96,19 @@ def clean_file(path: Path, loop: bool = False, standing: Path | None = None) -> 
     stretches = cleaning.sound_stretches(derived.tile(clip) if loop else clip)
     if not stretches:
         raise Refusal(f"it has no {cleaning.MIN_SECONDS} s free of glitches and T-poses")
-    return [cleaning.clean(stretch, performer) for stretch in stretches]
+    return [cleaning.clean(stretch, performer, head_pitch) for stretch in stretches]
 
 
 def _takes(label: Label, clips: list[tuple[str, Clip]]) -> Iterator[Take]:
+    if label.style in HIGHEST_HAND:
+        clips = [(name, part) for name, clip in clips for part in without_gestures(clip, HIGHEST_HAND[label.style])]
     if label.derive == "chain":
         clips = [("chained", clip) for clip in derived.chain([clip for _, clip in clips], np.random.default_rng(0))]
     elif label.derive == "lengthen":
         clips = [(name, derived.lengthen(clip)) for name, clip in clips]
     for index, (name, clip) in enumerate(clips):
         values = to_features(clip, label.smoothing)
-        if label.style != "neutral" and not label.derive:
+        if label.style not in HIGHEST_HAND and not label.derive:
             values = in_character(values)
         # The end of each long take is held out, and every sixth of the short ones.
         kept = len(values) * (index % 6 != 2)
@@ -127,7 +136,8 @@ def build(folders: list[Path], out: Path, labels: Path = LABELS) -> dict[str, An
         for name, path in paths.items():
             if any(fnmatchcase(name, pattern) for pattern in label.clips.lower().split()):
                 try:
-                    clips += [(name, clip) for clip in clean_file(path, label.loop, paths.get(label.standing.lower()))]
+                    cleaned = clean_file(path, label.loop, paths.get(label.standing.lower()), label.head_pitch)
+                    clips += [(name, clip) for clip in cleaned]
                     used[name] = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
                 except Refusal as reason:
                     dropped[name] = str(reason)

@@ -22,7 +22,6 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    batch: int
     rate: float
     decay: float
 

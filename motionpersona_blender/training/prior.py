@@ -10,7 +10,7 @@ from .codec import Codec
 from .dataset import MOVING
 from .loop import tensor
 from .networks import Prior
-from .windows import RUNNING, Batch, Windows
+from .windows import Batch, Windows
 
 
 def names(windows: Windows) -> tuple[list[str], list[str]]:
@@ -46,7 +46,7 @@ def flow_loss(prior: Prior, codec: Codec, batch: Batch, label: Tensor, rng: np.r
 def lend_labels(windows: Windows, batch: Batch, rng: np.random.Generator) -> Array:
     """Pair indices for a batch. Most pairs were captured only walking forward, so they borrow from the neutral takes.
 
-    All borrow starts and stops. Other neutral pairs also borrow running, and moving backward or sideways.
+    All borrow starts and stops. Other neutral pairs also borrow moving backward and sideways.
     """
     neutral = np.flatnonzero([style == "neutral" for _, style in windows.pairs])
     if not len(neutral):
@@ -54,7 +54,7 @@ def lend_labels(windows: Windows, batch: Batch, rng: np.random.Generator) -> Arr
     size, speed = len(batch.pair), norm(batch.trajectory[..., :2])
     lends = np.isin(batch.pair, neutral) & (rng.random(size) < 0.45)
     halts = (speed.min(1) < MOVING / 2) & (speed.mean(1) < 0.3)
-    unusual = (speed.min(1) < MOVING) | (speed.max(1) > RUNNING) | (-batch.trajectory[..., 1] < 0.5 * speed).any(1)
+    unusual = (speed.min(1) < MOVING) | (-batch.trajectory[..., 1] < 0.5 * speed).any(1)
     pair = np.where(lends & unusual, rng.choice(neutral, size), batch.pair)
     return np.where(lends & halts, rng.integers(len(windows.pairs), size=size), pair)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from . import codec, dataset, loop, prior
+from . import codec, crossbody, dataset, decoder, loop, prior
 from .networks import Prior
 from .windows import Windows
 
@@ -48,7 +48,34 @@ class Run:
         loop.train(
             network,
             lambda rng: prior.loss(network, self.codec, self.windows, batch, rng),
-            loop.Schedule(steps, batch, 1.5e-3, 0.05),
+            loop.Schedule(steps, 1.5e-3, 0.05),
             self.folder / "prior.pt",
+            self.identity,
+        )
+
+    def new_decoder(self) -> decoder.Decoder:
+        torch.manual_seed(0)
+        return decoder.Decoder(self.size.latent, self.size.width // 4).to(loop.DEVICE)
+
+    def cross_body(self, samples: int = 0) -> crossbody.CrossBody:
+        """Built once for a run, with this many samples."""
+        path = self.folder / "crossbody.npz"
+        if not path.exists():
+            np.savez(self.folder / "crossbody.tmp.npz", **asdict(crossbody.build(self.windows, samples)))
+            (self.folder / "crossbody.tmp.npz").replace(path)
+        with np.load(path) as file:
+            return crossbody.CrossBody(**file)
+
+    def train_decoder(self, steps: int) -> None:
+        network, data = self.new_decoder(), self.cross_body(min(2 * steps + 2, 8000))
+        network.mean[:] = loop.tensor(data.target.mean((0, 1), dtype=float))
+        network.std[:] = loop.tensor(np.maximum(data.target.std((0, 1), dtype=float), 0.08))
+        network.size_mean[:] = loop.tensor(data.sizes.mean(0))
+        network.size_std[:] = loop.tensor(data.sizes.std(0) + 0.003)
+        loop.train(
+            network,
+            lambda rng: decoder.loss(network, self.codec, data, 32, rng),
+            loop.Schedule(steps, 2e-3, 0.02),
+            self.folder / "decoder.pt",
             self.identity,
         )

@@ -10,16 +10,14 @@ from ..motion import features as ft
 from ..motion.arrays import Array, norm, smooth
 from .dataset import MOVING, Take
 
-RUNNING = 1.9  # m/s
 # The performer with the widest range teaches everyone's turns and stops, and so is drawn more often.
-RICHEST_BOOST = 2.0
+RICHEST_BOOST = 2.5
 
 
 def cruising(values: Array) -> Array:
-    """The frames that travel forward, and of those the walking ones unless there are hardly any."""
+    """The frames that travel forward, or all if hardly any do."""
     forward = (-values[:, 1] > MOVING) & (np.abs(values[:, 0]) < 0.1)
-    walking = forward & (-values[:, 1] < RUNNING)
-    return next((mask for mask in (walking, forward) if mask.sum() >= 30), np.ones(len(values), bool))
+    return forward if forward.sum() >= 30 else np.ones(len(values), bool)
 
 
 def mean_posture(values: Array) -> Array:

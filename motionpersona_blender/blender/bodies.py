@@ -1,0 +1,93 @@
+"""The body settings of a character, which reshape it and refit its motion as they change."""
+
+import math
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+
+from ..body import mannequin
+from ..body.figure import BETAS, Figure
+from ..errors import Refusal
+from . import character, jobs, preferences
+
+MANNEQUIN, SMPLX = "mannequin", "smplx"
+SLIDERS = tuple(axis.id for axis in mannequin.AXES)
+_batching: set[int] = set()  # the objects whose sliders are being set together
+
+
+def _figure(settings: bpy.types.PropertyGroup) -> Figure:
+    if settings.kind == SMPLX:
+        return preferences.smplx_model().figure(settings.betas)
+    return mannequin.figure(
+        [mannequin.height_beta(settings.height), *(getattr(settings, name) for name in SLIDERS[1:])]
+    )
+
+
+def _changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    armature = settings.id_data
+    if armature.session_uid in _batching or armature.type != "ARMATURE":
+        return
+    try:
+        if settings.kind:
+            character.reshape(context, armature, _figure(settings))
+        settings.note = jobs.refit(context, armature)
+    except Refusal as reason:
+        settings.note = str(reason)
+
+
+class ObjectSettings(bpy.types.PropertyGroup):
+    reverse: bpy.props.BoolProperty(name="Reversed", description="Walk this path from its last point to its first")
+    kind: bpy.props.StringProperty(description="The body that the character was made from; empty for an imported rig")
+    note: bpy.props.StringProperty(description="What the last refit had to say")
+    height: bpy.props.FloatProperty(
+        name="Height", description=mannequin.AXES[0].description, unit="LENGTH", options=set(), update=_changed,
+        min=mannequin.HEIGHTS[0], default=mannequin.HEIGHTS[1], max=mannequin.HEIGHTS[2],
+    )  # fmt: skip
+    betas: bpy.props.FloatVectorProperty(
+        name="Shape", description="SMPL-X's own shape values", size=BETAS, min=-5, max=5, options=set(), update=_changed
+    )
+    girth: bpy.props.FloatProperty(
+        name="Girth", description="How wide the motion takes the trunk to be, against the mesh. The mesh stays as it is",
+        default=1, min=0.5, max=2, options=set(), update=_changed,
+    )  # fmt: skip
+    arm_spacing: bpy.props.FloatProperty(
+        name="Arm Spacing", description="Hold the arms further from the sides, or closer", subtype="ANGLE",
+        min=math.radians(-15), max=math.radians(40), options=set(), update=_changed,
+    )  # fmt: skip
+
+
+for _axis in mannequin.AXES[1:]:
+    ObjectSettings.__annotations__[_axis.id] = bpy.props.FloatProperty(
+        name=_axis.label, description=_axis.description, min=-1, max=1, options=set(), update=_changed
+    )
+
+
+def _set_sliders(armature: bpy.types.Object, betas: Sequence[float]) -> None:
+    _batching.add(armature.session_uid)
+    try:
+        for name, value in zip(SLIDERS, (np.interp(betas[0], (-1, 0, 1), mannequin.HEIGHTS), *betas[1:]), strict=True):
+            setattr(armature.motionpersona, name, value)
+    finally:
+        _batching.clear()
+
+
+def add_mannequin(context: bpy.types.Context, betas: Sequence[float] = (0.0,) * BETAS) -> bpy.types.Object:
+    armature = character.add(context, mannequin.figure(betas), "Character")
+    armature.motionpersona.kind = MANNEQUIN
+    _set_sliders(armature, betas)
+    return armature
+
+
+def add_smplx(context: bpy.types.Context) -> bpy.types.Object:
+    armature = character.add(context, preferences.smplx_model().figure((0.0,) * BETAS), "SMPL-X")
+    armature.motionpersona.kind = SMPLX
+    return armature
+
+
+def set_shape(context: bpy.types.Context, armature: bpy.types.Object, betas: Sequence[float]) -> None:
+    if armature.motionpersona.kind != MANNEQUIN:
+        raise Refusal(f"'{armature.name}' is not the built-in body, so its shape cannot be set")
+    character.reshape(context, armature, mannequin.figure(betas))
+    _set_sliders(armature, betas)
+    _changed(armature.motionpersona, context)

@@ -1,0 +1,31 @@
+"""All that the add-on adds to Blender."""
+
+import bpy
+
+from . import bodies, drawing, operators, panels, preferences, settings
+
+CLASSES = (
+    preferences.Preferences,
+    bodies.ObjectSettings,
+    settings.StyleChange,
+    settings.SceneSettings,
+    *(
+        found
+        for module in (operators, drawing, panels)
+        for name, found in vars(module).items()
+        if name.startswith("MOTIONPERSONA_") and found.__module__ == module.__name__
+    ),
+)
+
+
+def register() -> None:
+    for found in CLASSES:
+        bpy.utils.register_class(found)
+    bpy.types.Scene.motionpersona = bpy.props.PointerProperty(type=settings.SceneSettings)
+    bpy.types.Object.motionpersona = bpy.props.PointerProperty(type=bodies.ObjectSettings)
+
+
+def unregister() -> None:
+    del bpy.types.Scene.motionpersona, bpy.types.Object.motionpersona
+    for found in reversed(CLASSES):
+        bpy.utils.unregister_class(found)

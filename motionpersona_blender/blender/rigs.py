@@ -1,0 +1,106 @@
+"""Read an armature and its skin into a Rig."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+import numpy as np
+
+from ..errors import Refusal
+from ..motion import rotations as rot
+from ..motion.arrays import Array, norm
+from ..motion.humanoid import MISSING, ancestry, find_joints
+from ..motion.rig import Rig
+from ..motion.skeleton import ANKLES, KNEES, PELVIS
+
+MAX_BONES = 5000
+SAMPLED = 2500  # vertices of each mesh that stand for all but the feet
+MAX_FOOT_VERTICES = 8000
+
+
+def even_scale(pose_bone: bpy.types.PoseBone) -> float | None:
+    """A bone's pose scale counts as part of the character if it is the same on all axes."""
+    low, high = min(pose_bone.scale), max(pose_bone.scale)
+    return high if low > 0 and high < 1.001 * low else None
+
+
+def read(context: bpy.types.Context, armature: bpy.types.Object) -> Rig:
+    try:
+        return _read(context, armature)
+    except Refusal as reason:
+        raise Refusal(f"'{armature.name}' cannot walk: {reason}") from reason
+
+
+def _read(context: bpy.types.Context, armature: bpy.types.Object) -> Rig:
+    if armature.mode == "EDIT":
+        raise Refusal("it is in Edit mode")
+    context.view_layer.update()
+    bones = list(armature.pose.bones)
+    if len(bones) > MAX_BONES:
+        raise Refusal(f"it has more than {MAX_BONES} bones")
+    names = [bone.name for bone in bones]
+    index = {name: number for number, name in enumerate(names)}
+    parents = [index[bone.parent.name] if bone.parent else MISSING for bone in bones]
+    joints = find_joints(names, parents)
+    while bones[joints[PELVIS]].bone.use_connect and parents[joints[PELVIS]] != MISSING:  # it could not travel
+        joints[PELVIS] = parents[joints[PELVIS]]
+    world = np.array(armature.matrix_world)
+    sizes = norm(world[:3, :3].T)
+    if np.linalg.det(world) <= 0 or sizes.max() > 1.01 * sizes.min():
+        raise Refusal("its scale is zero, mirrored or uneven; apply it with Object > Apply > Scale")
+    bound = world @ np.array([bone.bone.matrix_local for bone in bones])
+    rest = bound.copy()
+    for number in sorted(range(len(bones)), key=lambda bone: len(ancestry(bone, parents))):
+        if (parent := parents[number]) != MISSING:
+            rest[number] = rest[parent] @ np.linalg.inv(bound[parent]) @ bound[number]
+        rest[number, :3, :3] *= even_scale(bones[number]) or 1
+    vertices, weights = _skin(context, armature, index, bound[[joints[j] for j in ANKLES + KNEES], :3, 3])
+    scaling = (rest @ np.linalg.inv(bound))[weights.argmax(1)]
+    rig = Rig(names, parents, rest, joints, rot.apply(scaling[:, :3, :3], vertices) + scaling[:, :3, 3], weights)
+    rig.turns()  # refuses limbs of no length
+    return rig
+
+
+@contextmanager
+def _at_rest(context: bpy.types.Context, armature: bpy.types.Object) -> Iterator[bpy.types.Depsgraph]:
+    before, armature.data.pose_position = armature.data.pose_position, "REST"
+    try:
+        yield context.evaluated_depsgraph_get()
+    finally:
+        armature.data.pose_position = before
+
+
+def _skin(
+    context: bpy.types.Context, armature: bpy.types.Object, index: dict[str, int], legs: Array
+) -> tuple[Array, Array]:
+    """World vertices as the modifiers leave them, and their weights. `legs` is both ankles, then both knees."""
+    all_vertices, all_weights = [np.zeros((0, 3))], [np.zeros((0, len(index)), np.float32)]
+    with _at_rest(context, armature) as depsgraph:
+        for source in context.scene.objects:
+            rigid = source.parent == armature and source.parent_type == "BONE" and source.parent_bone in index
+            if source.type != "MESH" or not (rigid or source.find_armature() == armature):
+                continue
+            evaluated = source.evaluated_get(depsgraph)
+            mesh, matrix = evaluated.data, np.array(evaluated.matrix_world)
+            points = np.empty((len(mesh.vertices), 3), np.float32)
+            mesh.vertices.foreach_get("co", points.ravel())
+            points = points @ matrix[:3, :3].T + matrix[:3, 3]
+            feet = np.flatnonzero((points - legs[:2].mean(0)) @ (legs[2:] - legs[:2]).mean(0) < 0)
+            feet = feet[:: len(feet) // MAX_FOOT_VERTICES + 1]
+            chosen = np.union1d(feet, np.arange(0, len(points), len(points) // SAMPLED + 1))
+            weights = np.zeros((len(chosen), len(index)), np.float32)
+            if rigid:
+                weights[:, index[source.parent_bone]] = 1
+            else:
+                deforming = (
+                    g for g in source.vertex_groups if g.name in index and armature.data.bones[g.name].use_deform
+                )
+                columns, vertices = {group.index: index[group.name] for group in deforming}, mesh.vertices
+                for row, number in enumerate(chosen.tolist()):
+                    for member in vertices[number].groups:
+                        if member.group in columns:
+                            weights[row, columns[member.group]] = member.weight
+            totals = weights.sum(1)
+            all_vertices.append(points[chosen][totals > 0])
+            all_weights.append(weights[totals > 0] / totals[totals > 0, None])
+    return np.concatenate(all_vertices), np.concatenate(all_weights)

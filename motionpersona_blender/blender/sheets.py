@@ -1,0 +1,45 @@
+"""Strips of poses of the built-in body, for the gallery."""
+
+import math
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+from PIL import Image
+
+from ..motion.clip import Clip
+from ..motion.rig import measure
+from ..motion.trajectory import Trajectory
+from . import baking, bodies, files, render, rigs
+
+SIDE, FRONT = math.pi / 2, 0.0
+CELL = (0.85, 2.1)  # metres for each pose
+PIXELS_PER_METRE = 95
+
+
+class Sitter:
+    """One mannequin in an empty file."""
+
+    def __init__(self, betas: Sequence[float]) -> None:
+        files.empty_scene()
+        self.armature = bodies.add_mannequin(bpy.context, betas)
+        self.rig = rigs.read(bpy.context, self.armature)
+        self.body = measure(self.rig)
+        self.action = baking.new_action(self.armature, "Sheet")
+
+    def strip(self, clip: Clip, path: Trajectory, shots: Sequence[tuple[int, float]]) -> Image.Image:
+        """Each (frame, view) side by side."""
+        baking.fill(self.action, baking.channels(self.armature, self.rig, clip), 0)
+        poses = []
+        for cell, (frame, view) in enumerate(shots):
+            turn = Matrix.Rotation(view - path.yaw[frame], 4, "Z")
+            centre = Vector((*clip.root[frame, :2], 0))
+            for pose in render.frozen(bpy.context, self.armature, frame):
+                pose.matrix_world = Matrix.Translation((cell * CELL[0], 0, 0)) @ turn @ Matrix.Translation(-centre)
+                poses.append(pose)
+        width = len(shots) * CELL[0] + 0.3
+        with render.studio(poses, (round(width * PIXELS_PER_METRE), round(CELL[1] * PIXELS_PER_METRE)), 6) as scene:
+            picture = render.shoot(scene, 1, np.array([(len(shots) - 1) * CELL[0] / 2, 0, 0.98]), 0, width, 0.02)
+        render.discard(poses)
+        return picture

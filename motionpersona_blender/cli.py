@@ -1,0 +1,140 @@
+"""The `motionpersona` command."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from . import library
+from .errors import Refusal
+from .inference import model
+from .planning.cast import ATTRIBUTES, NEUTRAL, choose, nearest_persona
+from .planning.plan import FACINGS, Plan
+from .training import commands as training
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(message)
+
+
+def number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def change(text: str) -> tuple[float, str]:
+    percent, style = text.split(":")
+    return number(percent.strip().rstrip("%")) / 100, style
+
+
+def _output(path: Path) -> Path:
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise Refusal(f"Cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}")
+    return path
+
+
+def _list(args: argparse.Namespace) -> str:
+    offered = library.entries([library.read(path) for path in args.learned])
+    if args.json:
+        return json.dumps({"personas": list(offered["persona"]), "styles": list(offered["style"]), "actions": []})
+    lines = []
+    for kind, entries in offered.items():
+        lines.append(f"{kind.title()}s")
+        for entry in entries.values():
+            traits = f" ({', '.join(entry.attributes.values())})" if entry.attributes else ""
+            lines.append(f"  {entry.id:<13}{entry.description}{traits}")
+    return "\n".join(lines)
+
+
+def _bake(args: argparse.Namespace) -> str:
+    cast = library.cast(model.load(), [library.read(path) for path in args.learned])
+    wanted = {name: getattr(args, name) for name in ATTRIBUTES if getattr(args, name)}
+    if wanted and args.persona:
+        raise Refusal("Choose a persona by --persona or by its attributes, not by both")
+    persona = nearest_persona(cast.personas, wanted) if wanted else args.persona or Plan.persona
+    if args.blend and args.blend_style is None:
+        raise Refusal("--blend is the share of a second style: name that with --blend-style")
+    plan = Plan(
+        choose("persona", persona, cast.personas),
+        choose("style", args.style, cast.styles),
+        args.strength,
+        choose("style", args.blend_style or NEUTRAL, cast.styles),
+        0.5 * bool(args.blend_style) if args.blend is None else args.blend,
+        tuple((at, choose("style", style, cast.styles)) for at, style in args.change),
+        args.speed,
+        args.facing,
+        args.seed,
+    )
+    out = _output(args.output)
+    from .blender import files
+
+    with files.session():
+        line = files.bake(args.scene, args.path, args.armature, args.height, plan, cast)
+        files.save(out)
+    return line
+
+
+def _demo(args: argparse.Namespace) -> str:
+    out, cast = _output(args.output), library.cast(model.load())
+    from .blender import demo, files
+
+    with files.session():
+        armatures = demo.build(cast)
+        files.save(out)
+        if args.preview:
+            demo.preview(armatures, out.with_suffix(".png"))
+    return f"Wrote {out}" + f" and {out.with_suffix('.png')}" * args.preview
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="motionpersona", description="Character motion along a drawn path.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="write a demo scene, and a picture of it beside it")
+    demo.add_argument("--no-preview", dest="preview", action="store_false", help="leave the picture out")
+    demo.set_defaults(run=_demo)
+
+    listing = commands.add_parser("list", help="list the personas and styles")
+    listing.add_argument("--json", action="store_true", help="print only the ids, as JSON")
+    listing.set_defaults(run=_list)
+
+    bake = commands.add_parser("bake", help="generate motion along a curve in a .blend file")
+    bake.add_argument("scene", type=Path, metavar="SCENE.blend")
+    bake.add_argument("--path", required=True, metavar="CURVE", help="a curve or Grease Pencil object")
+    bake.add_argument("--armature", metavar="NAME", help="default: add the built-in body")
+    bake.add_argument("--height", type=number, metavar="METRES", help="of the built-in body: 1.05 to 1.95")
+    bake.add_argument("--persona", metavar="ID", help=f"default: {Plan.persona}")
+    for name, levels in ATTRIBUTES.items():
+        bake.add_argument(f"--{name}", type=str.casefold, choices=levels, help="choose the persona by this")
+    bake.add_argument("--style", metavar="ID", default=NEUTRAL, help="default: %(default)s")
+    bake.add_argument("--strength", type=number, default=1.0, help="of the style: 0 to 1.5")
+    bake.add_argument("--blend-style", metavar="ID", help="a second style to mix in")
+    bake.add_argument("--blend", type=number, help="the second style's share; default: 0.5")
+    bake.add_argument("--change", type=change, action="append", default=[], metavar="PERCENT:ID", help="a new style")
+    bake.add_argument("--speed", type=number, default=0.0, metavar="M/S", help="default: as captured")
+    bake.add_argument("--facing", type=str.casefold, choices=FACINGS, default="forward")
+    bake.add_argument("--seed", type=int, default=0, metavar="N")
+    bake.add_argument("--keys", type=str.casefold, choices=["dense"], default="dense", help="a key on every frame")
+    bake.set_defaults(run=_bake)
+
+    for command in (demo, bake):
+        command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend")
+    for command in (listing, bake):
+        command.add_argument("--learned", type=Path, action="append", default=[], metavar="FILE.walk")
+    training.add_to(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        args = _parser().parse_args(arguments)
+        print(args.run(args))
+    except (Refusal, OSError) as reason:
+        print("motionpersona:", *str(reason).split(), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("motionpersona: cancelled", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,88 @@
+"""The shipped model: its files, checked against the model card, and their onnxruntime sessions."""
+
+import hashlib
+import io
+import json
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import Refusal
+from ..motion.arrays import Array
+from ..planning.cast import Manner
+from ..resources import MODELS
+
+CARD_VERSION = 1
+CARD, PRIOR, DECODER, TABLES = "locomotion.json", "prior.onnx", "decoder.onnx", "locomotion.npz"
+GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CoreMLExecutionProvider")
+CPU_PROVIDER = "CPUExecutionProvider"
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str  # changes with the prior's weights
+    prior: Any  # onnxruntime.InferenceSession
+    decoder: Any
+    mean: Array  # a block is latent @ basis + mean
+    basis: Array
+    measurement_range: Array  # (2, measurements) of the bodies that the decoder has seen
+    captured: dict[tuple[str, str], Manner]
+    average: Manner
+    steps: int
+    guidance: float
+
+
+def _session(graph: bytes) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the matrices are too small to share out
+    available = onnxruntime.get_available_providers()
+    # onnxruntime itself falls back to the CPU where a listed provider fails to start.
+    providers = [provider for provider in GPU_PROVIDERS if provider in available]
+    return onnxruntime.InferenceSession(graph, options, [*providers, CPU_PROVIDER])
+
+
+def _checked(path: Path, digest: str) -> bytes:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise Refusal(
+            f"The model file {path} cannot be read ({error.strerror}): install MotionPersona again"
+        ) from error
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise Refusal(f"The model file {path} is damaged: install MotionPersona again")
+    return content
+
+
+@cache
+def load(folder: Path = MODELS) -> Model:
+    try:
+        card = json.loads((folder / CARD).read_bytes())
+        if card["version"] != CARD_VERSION:
+            raise ValueError("it is from another release")
+        digests = {name: card["sha256"][name] for name in (PRIOR, DECODER, TABLES)}
+        steps, guidance = int(card["sampling"]["steps"]), float(card["sampling"]["guidance"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise Refusal(f"The model file {folder / CARD} is damaged ({error}): install MotionPersona again") from error
+    files = {name: _checked(folder / name, digest) for name, digest in digests.items()}
+    tables = dict(np.load(io.BytesIO(files[TABLES])))
+    rows = zip(tables["codes"], tables["postures"], tables["gaits"].tolist(), strict=True)
+    *manners, average = (Manner(code, posture, *gait) for code, posture, gait in rows)
+    return Model(
+        digests[PRIOR][:12],
+        _session(files[PRIOR]),
+        _session(files[DECODER]),
+        tables["mean"],
+        tables["basis"].astype(np.float32),
+        tables["measurement_range"],
+        dict(zip(map(tuple, tables["pairs"].tolist()), manners, strict=True)),
+        average,
+        steps,
+        guidance,
+    )

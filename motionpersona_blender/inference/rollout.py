@@ -1,0 +1,75 @@
+"""Generate block by block, then decode on a body."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+import numpy as np
+
+from ..motion import features as ft
+from ..motion.arrays import Array, smoothstep
+from ..motion.skeleton import ELBOWS, SHOULDERS, Body
+from ..planning.commands import Commands
+from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, NOISE
+from .model import Model
+
+T = TypeVar("T")
+# Long work is a generator: it yields its progress from 0 to 1, and returns its result.
+Job = Generator[float, None, T]
+WARM_UP = 2 * KEEP  # frames of standing that are generated before the first one and thrown away
+_ARMS = ft.channels(SHOULDERS + ELBOWS)
+
+
+def finish(job: Job[T]) -> T:
+    while True:
+        try:
+            next(job)
+        except StopIteration as stop:
+            return stop.value
+
+
+def _block(model: Model, inputs: dict[str, Array], weights: Array, rng: np.random.Generator) -> Array:
+    """Euler steps along the flow. Each row of the batch is one manner, and their predictions are mixed."""
+    rows = len(weights)
+    latent = NOISE * rng.standard_normal(len(model.basis))
+    for step in range(model.steps):
+        now = {"noisy": np.tile(latent, (rows, 1)), "time": np.full((rows, 1), step / model.steps)}
+        clean = weights @ model.prior.run(None, {name: x.astype(np.float32) for name, x in (inputs | now).items()})[0]
+        latent += (clean - latent) / (model.steps - step)
+    return (latent.astype(np.float32) @ model.basis + model.mean).reshape(BLOCK, ft.COUNT)
+
+
+def perform(model: Model, commands: Commands) -> Job[Array]:
+    """(frames, features.COUNT) for the reference body."""
+    frames, rng = len(commands.trajectory), np.random.default_rng(commands.seed)
+    rates = commands.trajectory.rates()
+    codes = np.stack([manner.code for manner in (*commands.manners, model.average)])
+    out = np.zeros((WARM_UP + frames + BLOCK, ft.COUNT), np.float32)
+    fade = smoothstep((np.arange(FADE) + 1) / (FADE + 1))[:, None]
+    for start in range(0, WARM_UP + frames, KEEP):
+        shares = commands.shares[np.clip(start - WARM_UP + KEEP // 2, 0, frames - 1)]
+        weights = np.r_[shares * model.guidance, 1 - model.guidance]
+        rows = np.flatnonzero(np.abs(weights) > 1e-3)
+        tempos = np.r_[commands.tempos, shares @ commands.tempos][rows]
+        inputs = {
+            "history": np.tile(out[start + HISTORY], (len(rows), 1, 1)),
+            "trajectory": np.tile(rates[np.clip(start - WARM_UP + AHEAD, 0, frames - 1)], (len(rows), 1, 1)),
+            "label": codes[rows],
+            "dials": np.array([(tempo, 0, start > 0, 1) for tempo in tempos]),
+        }
+        block = _block(model, inputs, weights[rows] / weights[rows].sum(), rng)
+        if start:
+            block[:FADE] = block[:FADE] * fade + out[start : start + FADE] * (1 - fade)
+        out[start : start + BLOCK] = block
+        yield start / (WARM_UP + frames)
+    out = out[WARM_UP : WARM_UP + frames]
+    out[:, _ARMS] *= (commands.shares @ [manner.swing_gain for manner in commands.manners])[:, None]
+    out += commands.shares @ np.stack([manner.posture for manner in commands.manners])
+    out[:, ft.RATES] = rates
+    return out
+
+
+def decode(model: Model, features: Array, body: Body) -> Array:
+    """The same motion as that body would carry it."""
+    sizes = np.clip(body.measurements(), *model.measurement_range)
+    inputs = {"features": features[None].astype(np.float32), "body": sizes[None].astype(np.float32)}
+    return model.decoder.run(None, inputs)[0][0]

@@ -1,0 +1,97 @@
+"""The personas and styles on offer: the shipped ones, and those learned from a user's own capture."""
+
+import json
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from .errors import Refusal
+from .inference.layout import LABEL
+from .inference.model import Model
+from .motion import features as ft
+from .motion.arrays import Array
+from .planning.cast import NEUTRAL, Cast, Entry, Manner, read_entries
+
+FORMAT_VERSION = 1
+SUFFIX = ".walk"
+KINDS = ("persona", "style")
+MAX_BYTES = 100_000_000
+
+
+def id_of(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Learned:
+    kind: str
+    name: str
+    model: str  # the id of the model that `manner.code` was fitted to
+    manner: Manner
+    sources: list[Array]  # the cleaned capture, as features, to fit again from
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(id_of(self.name), self.name, "Learned from your own capture", f"{self.kind}:{id_of(self.name)}")
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.entry.performer, NEUTRAL if self.kind == "persona" else self.entry.id
+
+    def write(self, path: Path) -> None:
+        about = {"version": FORMAT_VERSION, "kind": self.kind, "name": self.name, "model": self.model}
+        with path.open("wb") as file:
+            np.savez_compressed(
+                file,
+                about=json.dumps(about),
+                code=self.manner.code,
+                posture=self.manner.posture,
+                gait=self.manner.gait,
+                source=np.concatenate(self.sources).astype(np.float16),
+                lengths=[len(source) for source in self.sources],
+            )
+
+
+def read(path: Path) -> Learned:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise ValueError("it holds more than 100 MB")
+        with np.load(path, allow_pickle=False) as file:
+            about = json.loads(str(file["about"]))
+            if about["version"] != FORMAT_VERSION:
+                raise ValueError("it was made by a later release")
+            code, posture, gait, source = (
+                file[key].astype(np.float32) for key in ("code", "posture", "gait", "source")
+            )
+            sources = np.split(source, file["lengths"].cumsum()[:-1])
+        shapes = code.shape, posture.shape, gait.shape, source.shape[1:]
+        sound = (
+            shapes == ((2 * LABEL,), (ft.COUNT,), (5,), (ft.COUNT,)) and np.isfinite(np.r_[code, posture, gait]).all()
+        )
+        if not sound or gait.min() <= 0 or about["kind"] not in KINDS or not id_of(about["name"]):
+            raise ValueError("its contents are damaged")
+        return Learned(about["kind"], about["name"], about["model"], Manner(code, posture, *gait.tolist()), sources)
+    except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError, zipfile.BadZipFile) as error:
+        raise Refusal(f"{path.name} is not a learned persona or style: {error}") from error
+
+
+def entries(learned: Sequence[Learned] = ()) -> dict[str, dict[str, Entry]]:
+    """By kind, then by id. The model is not loaded."""
+    offered = {kind: read_entries(f"{kind}s") for kind in KINDS}
+    for own in learned:
+        if own.entry.id in offered[own.kind]:
+            raise Refusal(f"There is already a {own.kind} called '{own.name}'")
+        offered[own.kind][own.entry.id] = own.entry
+    return offered
+
+
+def cast(model: Model, learned: Sequence[Learned] = ()) -> Cast:
+    """A file that was fitted to another model keeps its measured gait, and takes the average walker's code."""
+    offered = entries(learned)
+    own = {x.pair: x.manner if x.model == model.id else replace(x.manner, code=model.average.code) for x in learned}
+    return Cast(offered["persona"], offered["style"], model.captured | own, model.average)

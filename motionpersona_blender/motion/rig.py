@@ -1,0 +1,120 @@
+"""A character's own skeleton and skin as plain arrays: measuring it as a Body, and posing it from a Clip."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import rotations as rot
+from .arrays import Array, norm, unit
+from .clip import Clip
+from .humanoid import MISSING, ancestry, joint_positions, t_pose_turns
+from .skeleton import (
+    ANKLES,
+    CHEST,
+    ELBOWS,
+    HIPS,
+    JOINTS,
+    KNEES,
+    LEGS,
+    PARENTS,
+    PELVIS,
+    REFERENCE,
+    REFERENCE_LEG,
+    SHOULDERS,
+    SPINE1,
+    SPINE2,
+    TOES,
+    TRUNK_LEVELS,
+    Body,
+    Sole,
+    plain_sole,
+)
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Everything is in the world, in the rest pose."""
+
+    names: list[str]
+    parents: list[int]
+    rest: Array  # (bones, 4, 4)
+    joints: list[int]  # the bone of each of the 22 joints, or MISSING
+    vertices: Array  # (vertices, 3): the feet, and at least a sample of the rest
+    weights: Array  # (vertices, bones)
+
+    def owners(self) -> list[int]:
+        """For each bone, the joint that carries it."""
+        lines = (ancestry(bone, self.parents) for bone in range(len(self.names)))
+        return [next((self.joints.index(b) for b in line[::-1] if b in self.joints), PELVIS) for line in lines]
+
+    def joint_rest(self) -> Array:
+        return joint_positions(self.rest[:, :3, 3], self.joints)
+
+    def turns(self) -> Array:
+        return t_pose_turns(self.joint_rest(), self.joints)
+
+
+def measure(rig: Rig) -> Body:
+    rest, turns = rig.joint_rest(), rig.turns()
+    above = np.concatenate([rest[HIPS].mean(0, keepdims=True), rest[list(PARENTS[1:])]])
+    offsets = rot.apply(turns[np.maximum(PARENTS, 0)], rest - above)
+    scale = float(norm(offsets[KNEES + ANKLES]).sum()) / 2 / REFERENCE_LEG
+    weights = rig.weights @ np.eye(len(JOINTS))[rig.owners()]
+    left, right = (_sole(rig, weights, offsets, side, scale) for side in range(2))
+    bare = Body(offsets, (left, right), REFERENCE.trunk * scale, REFERENCE.arm_radius * scale)
+    owner, pose = weights.argmax(1), bare.t_pose()
+    local = rot.apply(turns[owner], rig.vertices - rest[owner])
+    trunk = (pose[owner] + local)[np.isin(owner, [PELVIS, SPINE1, SPINE2, CHEST, *HIPS])]
+    forearm = local[np.isin(owner, ELBOWS)]
+    radius = float(np.median(norm(forearm[:, 1:]))) if len(forearm) else bare.arm_radius
+    return Body(offsets, bare.soles, _trunk(trunk, pose[SHOULDERS].mean(0), bare.trunk), radius)
+
+
+def _trunk(points: Array, shoulders: Array, default: Array) -> Array:
+    """Cross-sections of the T-posed trunk, around the line from the hips to the shoulders."""
+    level = points[:, 2] / max(shoulders[2], 1e-6)
+    sections = default.copy()
+    for index, wanted in enumerate(TRUNK_LEVELS):
+        band = points[np.abs(level - wanted) < 0.1] - wanted * shoulders
+        if len(band) >= 8:
+            sections[index] = np.percentile(np.abs(band[:, 0]), 98), *np.percentile(band[:, 1], (1, 99))
+    return sections
+
+
+def _sole(rig: Rig, weights: Array, offsets: Array, side: int, scale: float) -> Sole:
+    joints, rest = LEGS[side, 1:], rig.joint_rest()
+    carried, ball = weights[:, joints], offsets[TOES[side]]
+    points = rot.apply(rig.turns()[joints], rig.vertices[:, None] - rest[joints])
+    mine = carried.sum(1) > 0.5
+    if not mine.any():
+        has_toe = rig.joints[TOES[side]] != MISSING
+        ball = ball if has_toe else REFERENCE.offsets[TOES[0]] * scale
+        sole = plain_sole(ball, max(-ball[2], 0) + 0.015 * scale)
+        return sole if has_toe else Sole(sole.points, np.eye(3)[[1] * len(sole.points)])
+    mine &= points[:, 1, 2] <= max(points[mine, 1, 2].min() + 0.05 * scale, 0)
+    points, carried = points[mine], carried[mine] / carried[mine].sum(1, keepdims=True)
+    # Keep the vertices that come lowest at some tilt of the foot and bend of the toes.
+    pitch, roll = np.meshgrid(np.radians(np.r_[-40:-6:6, -6:6:1.5, 6:100:6]), np.radians([-25, -8, -2, 0, 2, 8, 25]))
+    ups = (rot.about(0, pitch) @ rot.about(1, roll))[..., 2, :].reshape(-1, 3)
+    lowest = []
+    for bend in (0.0, 0.3, 0.6, 0.85):
+        toes = points[:, 2] @ rot.about(0, -bend).T + ball
+        posed = points[:, 1] * (1 - carried[:, 2:]) + toes * carried[:, 2:]
+        lowest.append((posed @ ups.T).argmin(0))
+    keep = np.unique(lowest)
+    return Sole(points[keep], carried[keep])
+
+
+def local_poses(rig: Rig, clip: Clip) -> tuple[dict[int, Array], Array]:
+    """Each joint's bone's (frames, 3, 3) rotation from rest in its own axes, and the pelvis bone's location."""
+    axes, turns, rest = rot.inverse(unit(rot.inverse(rig.rest[:, :3, :3]))), rig.turns(), rig.joint_rest()
+    moved = clip.rotations @ turns
+    owners, poses = rig.owners(), {}
+    for joint, bone in enumerate(rig.joints):
+        if bone != MISSING:
+            change = moved[:, joint]
+            if joint != PELVIS:
+                change = rot.inverse(moved[:, owners[rig.parents[bone]]]) @ change
+            poses[bone] = axes[bone].T @ change @ axes[bone]
+    pelvis = clip.root + moved[:, PELVIS] @ (rest[PELVIS] - rest[HIPS].mean(0))
+    return poses, (pelvis - rest[PELVIS]) @ np.linalg.inv(rig.rest[rig.joints[PELVIS], :3, :3]).T

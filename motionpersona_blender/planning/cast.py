@@ -1,0 +1,112 @@
+"""Personas and styles, and the Manner in which any persona does any style."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import Refusal
+from ..motion.arrays import Array
+from ..resources import PRESETS
+
+PRESETS_VERSION = 1
+NEUTRAL = "neutral"
+ATTRIBUTES = {
+    "role": ("stroller", "walker", "strider"),
+    "affiliation": ("reserved", "even", "open"),
+    "dominance": ("yielding", "balanced", "assertive"),
+}
+# How much of a performer's difference from the others carries over into a style that they never did.
+POSTURE_CARRY, TEMPO_CARRY, STRIDE_CARRY, SWING_CARRY = 0.9, 0.6, 0.35, 0.35
+
+
+@dataclass(frozen=True)
+class Manner:
+    """One performer in one style: the code that the prior knows it by, and its measured gait."""
+
+    code: Array  # (2 * LABEL,)
+    posture: Array  # (features.COUNT,) added back to what the model generates
+    speed: float  # m/s at the reference leg length
+    cadence: float  # steps/s
+    swing: float  # radians of shoulder movement
+    slowest: float  # the range of forward speeds that was captured
+    fastest: float
+    tempo: float = 0.0  # log of how much quicker than the capture to move
+    swing_gain: float = 1.0
+
+    @property
+    def gait(self) -> tuple[float, ...]:
+        return self.speed, self.cadence, self.swing, self.slowest, self.fastest
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A persona or a style. `performer` is whose capture it comes from."""
+
+    id: str
+    name: str
+    description: str
+    performer: str
+    body: str = "average"
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
+def read_entries(kind: str, folder: Path = PRESETS) -> dict[str, Entry]:
+    """`kind` is "personas" or "styles"."""
+    path = folder / f"{kind}.json"
+    try:
+        content = json.loads(path.read_bytes())
+        if content["version"] != PRESETS_VERSION:
+            raise ValueError(f"it has version {content['version']}, and this release reads {PRESETS_VERSION}")
+        return {entry["id"]: Entry(**entry) for entry in content[kind]}
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise Refusal(f"Cannot read {path}: {error}") from error
+
+
+def choose(kind: str, wanted: str, known: Iterable[str]) -> str:
+    ids = list(known)
+    wanted = wanted.strip().casefold()
+    if wanted not in ids:
+        raise Refusal(f"There is no {kind} '{wanted}'. Choose from: {', '.join(ids)}")
+    return wanted
+
+
+def nearest_persona(personas: dict[str, Entry], wanted: dict[str, str]) -> str:
+    """The first persona whose attributes lie closest to the wanted ones."""
+    levels = {key: ATTRIBUTES[key].index(choose(key, value, ATTRIBUTES[key])) for key, value in wanted.items()}
+
+    def distance(persona: Entry) -> int:
+        return sum((ATTRIBUTES[key].index(persona.attributes[key]) - level) ** 2 for key, level in levels.items())
+
+    return min((persona for persona in personas.values() if persona.attributes), key=distance).id
+
+
+@dataclass(frozen=True)
+class Cast:
+    personas: dict[str, Entry]
+    styles: dict[str, Entry]
+    captured: dict[tuple[str, str], Manner]  # by (performer, style)
+    average: Manner  # the mean neutral walker, with the code for "not told"
+
+    def manner(self, persona: str, style: str) -> Manner:
+        """The captured pair, or else the style's own performer moved by this persona's measured effects."""
+        performer = self.personas[choose("persona", persona, self.personas)].performer
+        entry = self.styles[choose("style", style, self.styles)]
+        if (performer, entry.id) in self.captured:
+            return self.captured[performer, entry.id]
+        for pair in ((entry.performer, entry.id), (performer, NEUTRAL)):
+            if pair not in self.captured:
+                raise Refusal(f"The model was not trained on '{pair[0]}' in the style '{pair[1]}'")
+        source, own = self.captured[entry.performer, entry.id], self.captured[performer, NEUTRAL]
+        base = self.captured.get((entry.performer, NEUTRAL), self.average)
+        tempo = float(np.clip(TEMPO_CARRY * np.log(own.cadence / base.cadence), -0.13, 0.13))
+        stride = (own.speed / own.cadence * base.cadence / base.speed) ** STRIDE_CARRY
+        return replace(
+            source,
+            posture=source.posture + POSTURE_CARRY * (own.posture - base.posture),
+            speed=source.speed * float(np.exp(tempo) * np.clip(stride, 0.88, 1.1)),
+            tempo=tempo,
+            swing_gain=float(np.clip((own.swing / base.swing) ** SWING_CARRY, 0.8, 1.2)),
+        )

@@ -1,0 +1,124 @@
+"""The subcommands that need the `train` extra. Its packages are imported only when one runs."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .. import library
+from ..errors import Refusal
+from ..inference import model
+from ..resources import MODELS
+
+CACHE = Path("cache/locomotion.npz")
+EXTRA = {"matplotlib", "onnx", "sklearn", "torch", "tqdm"}
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError
+    return int(text)
+
+
+def _data(args: argparse.Namespace) -> str:
+    from . import dataset
+
+    record = dataset.build(args.folders, args.cache, args.labels or dataset.LABELS)
+    lines = [f"Dropped {name}: {reason}" for name, reason in record["dropped"].items()]
+    used, unlabelled = len(record["used_sha256"]), record["unlabelled"]
+    return "\n".join(
+        [*lines, f"Wrote {args.cache}: {record['minutes']} min from {used} clips; {unlabelled} have no label"]
+    )
+
+
+def _train(args: argparse.Namespace) -> str:
+    from . import export
+    from .run import Run, Size
+
+    run = Run(args.cache, args.folder, Size(args.latent, args.width, args.depth))
+    run.train_prior(args.steps, args.batch)
+    run.train_decoder(args.decoder_steps)
+    export.write(run, args.output or args.folder / "model")
+    return f"Wrote the model to {args.output or args.folder / 'model'}"
+
+
+def _learn(args: argparse.Namespace) -> str:
+    from . import learning
+
+    return learning.learn_file(args.sources, args.kind, args.name, args.output, args.steps)
+
+
+def _gait(args: argparse.Namespace) -> str:
+    from . import dataset, gait_report, samples
+
+    if args.generated:
+        loaded = model.load(args.model)
+        pairs = samples.generated_grid(loaded, library.cast(loaded))
+    else:
+        pairs = samples.captured(dataset.load(args.cache)[0])
+    return gait_report.write(pairs, args.output)
+
+
+def _evaluate(args: argparse.Namespace) -> str:
+    from . import dataset, evaluation
+
+    return evaluation.report(model.load(args.model), dataset.load(args.cache)[0], args.seeds, args.learned)
+
+
+def _gallery(args: argparse.Namespace) -> str:
+    from . import dataset, gallery
+
+    return gallery.write(model.load(args.model), dataset.load(args.cache)[0], args.output)
+
+
+def _with_extra(run: Callable[[argparse.Namespace], str], args: argparse.Namespace) -> str:
+    try:
+        return run(args)
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRA:
+            raise
+        raise Refusal(f"This command needs {error.name}: install MotionPersona with its `train` extra") from error
+
+
+def add_to(commands: Any) -> None:
+    def add(name: str, run: Callable[[argparse.Namespace], str], summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(run=partial(_with_extra, run))
+        return command
+
+    learn = add("learn", _learn, "learn a persona or a style from about a minute of your own BVH")
+    learn.add_argument(
+        "sources", type=Path, nargs="+", metavar="BVH", help="files or folders; or a .walk file to refit"
+    )
+    learn.add_argument("--name", help="default: the output's file name")
+    learn.add_argument("--kind", type=str.casefold, choices=library.KINDS, help="default: persona")
+    learn.add_argument("--steps", type=count, default=400)
+    learn.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.walk")
+
+    data = add("data", _data, "turn folders of BVH into a training cache")
+    data.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
+    data.add_argument("--labels", type=Path, help="default: the labels of the shipped model")
+
+    train = add("train", _train, "train a model and export it; run it again to resume")
+    train.add_argument("--folder", type=Path, default=Path("runs/main"), help="for checkpoints; default: %(default)s")
+    numbers = {"steps": 9000, "decoder-steps": 4000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
+    for name, default in numbers.items():
+        train.add_argument(f"--{name}", type=count, default=default, help="default: %(default)s")
+    train.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="default: model/ beside the checkpoints")
+
+    gait = add("gait", _gait, "measure gait, and split it into performer, style and interaction effects")
+    gait.add_argument("--generated", action="store_true", help="measure every persona in every style, not the capture")
+
+    evaluate = add("evaluate", _evaluate, "print the model's figures beside those of real capture")
+    evaluate.add_argument("--seeds", type=count, default=2, help="drawn paths for each pair; default: %(default)s")
+    evaluate.add_argument("--learned", type=Path, metavar="FILE.walk", help="a persona that training did not see")
+
+    gallery = add("gallery", _gallery, "render the personas, the styles beside their capture, and the bodies")
+
+    for command in (gait, gallery):
+        command.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    for command in (data, train, gait, evaluate, gallery):
+        command.add_argument("--cache", type=Path, default=CACHE, help="default: %(default)s")
+    for command in (gait, evaluate, gallery):
+        command.add_argument("--model", type=Path, default=MODELS, metavar="FOLDER", help="default: the shipped one")

@@ -1,0 +1,117 @@
+"""Write a run as the files in models/."""
+
+import hashlib
+import io
+import json
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+
+from ..errors import Refusal
+from ..inference import model
+from ..inference.layout import AHEAD, BLOCK, HISTORY, LABEL
+from ..motion import features as ft
+from ..planning.cast import NEUTRAL
+from . import decoder, loop, manners
+from .networks import DIALS, Prior
+from .prior import names
+from .run import Run
+from .windows import by_pair
+
+SAMPLING = {"steps": 4, "guidance": 1.2}
+HALF = ".half"
+
+
+def _graph(network: nn.Module, inputs: dict[str, Tensor], output: str, axes: dict[int, str]) -> bytes:
+    """ONNX that stores its weights in float16 and computes in float32."""
+    buffer = io.BytesIO()
+    dynamic = {name: dict(list(axes.items())[: x.dim() - 1]) for name, x in inputs.items()} | {output: axes}
+    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated, but needs no other package
+        torch.onnx.export(
+            network.cpu().eval(), tuple(inputs.values()), buffer, input_names=list(inputs), output_names=[output],  # type: ignore[arg-type]
+            dynamic_axes=dynamic, opset_version=17, dynamo=False, do_constant_folding=False,
+        )  # fmt: skip
+    graph = onnx.load_from_string(buffer.getvalue())
+    for weight in graph.graph.initializer:
+        name, values = weight.name, numpy_helper.to_array(weight)
+        if values.dtype == np.float32:
+            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), name + HALF))
+            graph.graph.node.insert(0, helper.make_node("Cast", [name + HALF], [name], to=onnx.TensorProto.FLOAT))
+    for node in graph.graph.node:
+        node.doc_string = ""
+    onnx.checker.check_model(graph)
+    return graph.SerializeToString()
+
+
+def import_prior(path: Path) -> Prior:
+    """The exported prior as a torch module again, without its tables of codes."""
+    stored = onnx.load(path).graph.initializer
+    state = {w.name.removesuffix(HALF): torch.tensor(numpy_helper.to_array(w)).float() for w in stored}
+    depth = sum(name.endswith("inner.weight") for name in state)
+    network = Prior(len(state["exit.weight"]), len(state["entry.weight"]), depth, 0, 0)
+    network.load_state_dict(state | {"performers": network.performers, "styles": network.styles})
+    return network.to(loop.DEVICE)
+
+
+def _tables(run: Run, prior: Prior) -> bytes:
+    performers, styles = names(run.windows)
+
+    def code(performer: int, style: int) -> np.ndarray:
+        return torch.cat([prior.performers[performer], prior.styles[style]]).detach().cpu().numpy()
+
+    captured = {
+        (who, how): manners.measure(
+            np.concatenate([take.features for take in takes]), code(performers.index(who) + 1, styles.index(how) + 1)
+        )
+        for (who, how), takes in by_pair([take for take in run.takes if not take.held_out]).items()
+    }
+    neutral = [manner for (_, style), manner in captured.items() if style == NEUTRAL]
+    rows = [*captured.values(), manners.average(neutral or list(captured.values()), code(0, 0))]
+    sizes, buffer = run.cross_body().sizes, io.BytesIO()
+    np.savez_compressed(
+        buffer,
+        mean=run.codec.mean,
+        basis=run.codec.basis.astype(np.float16),
+        measurement_range=np.stack([sizes.min(0), sizes.max(0)]),
+        pairs=list(captured),
+        codes=[manner.code for manner in rows],
+        postures=[manner.posture for manner in rows],
+        gaits=[manner.gait for manner in rows],
+    )
+    return buffer.getvalue()
+
+
+def write(run: Run, folder: Path) -> None:
+    prior, shaper, training = run.new_prior(), run.new_decoder(), {}
+    for name, network in (("prior", prior), ("decoder", shaper)):
+        if not (run.folder / f"{name}.pt").exists():
+            raise Refusal(f"{run.folder} holds no trained {name} yet")
+        saved = loop.read(run.folder / f"{name}.pt")
+        network.load_state_dict(saved["average"])
+        count = sum(parameter.numel() for parameter in network.parameters())
+        training[name] = {"parameters": count, "steps": saved["step"], "minutes": round(saved["seconds"] / 60, 1)}
+    shapes = {"noisy": (run.size.latent,), "time": (1,), "history": (len(HISTORY), ft.COUNT)}
+    shapes |= {"trajectory": (len(AHEAD), 3), "label": (2 * LABEL,), "dials": (len(DIALS),)}
+    motion = {"features": torch.zeros(1, BLOCK, ft.COUNT), "body": torch.ones(1, decoder.SIZES)}
+    files = {
+        model.TABLES: _tables(run, prior),
+        model.PRIOR: _graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
+        model.DECODER: _graph(shaper, motion, "carried", {0: "batch", 1: "frames"}),
+    }
+    card = {
+        "version": model.CARD_VERSION,
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+        "sampling": SAMPLING,
+        "size": asdict(run.size),
+        "training": training,
+        "data": {key: run.record[key] for key in ("minutes", "labels_sha256", "gates", "dropped")},
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in (files | {model.CARD: f"{json.dumps(card, indent=1)}\n".encode()}).items():
+        (folder / name).write_bytes(content)

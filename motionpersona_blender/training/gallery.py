@@ -1,0 +1,80 @@
+"""The gallery: every persona and style beside the capture that it came from, and every body."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from .. import generation, library
+from ..blender import files
+from ..blender.sheets import FRONT, SIDE, Sitter
+from ..body import mannequin
+from ..inference.model import Model
+from ..inference.rollout import finish
+from ..motion import features as ft
+from ..motion.arrays import norm, runs, smooth
+from ..motion.clip import FPS
+from ..motion.trajectory import Trajectory
+from ..planning.cast import NEUTRAL, Cast
+from ..planning.plan import Plan
+from . import manners, samples
+from .dataset import Take
+from .windows import by_pair
+
+Tile = tuple[str, Image.Image]
+
+
+def _step(model: Model, sitter: Sitter, performance: generation.Performance) -> Image.Image:
+    """One step from the side, from the left foot's landing on, and its middle from the front."""
+    clip = finish(generation.fit(model, performance, sitter.body, FPS))
+    landings = [start for start, _ in runs(clip.contacts[:, 0] > 0.5) if start >= len(clip) // 3] or [0]
+    start = landings[0]
+    stride = min(landings[1] - start if len(landings) > 1 else 36, len(clip) - 1 - start)
+    shots = [(0, SIDE), (0.25, SIDE), (0.5, SIDE), (0.75, FRONT)]
+    return sitter.strip(clip, performance.trajectory, [(start + round(at * stride), view) for at, view in shots])
+
+
+def _capture(takes: list[Take], scale: float) -> generation.Performance:
+    """The four seconds that are closest to going straight ahead at the usual speed."""
+    speed = manners.usual_speed(np.concatenate([take.features for take in takes]))
+    parts = []
+    for values in (take.features for take in takes if len(take.features) > 2 * FPS):
+        oddness = smooth(norm(values[:, :3] + (0, speed, 0)), 20)
+        middle = int(oddness[30:-30].argmin()) + 30
+        parts.append((oddness[middle], values[max(middle - 60, 0) : middle + 60]))
+    values = min(parts, key=lambda part: part[0])[1]
+    return generation.Performance(values, Trajectory.from_rates(values[:, ft.RATES] * (scale, scale, 1)), scale)
+
+
+def _sheet(tiles: list[Tile], out: Path, columns: int = 4) -> None:
+    width, height = (size + 4 for size in tiles[0][1].size)
+    sheet = Image.new("RGB", (columns * width, -(-len(tiles) // columns) * height), "white")
+    for index, (title, picture) in enumerate(tiles):
+        corner = index % columns * width, index // columns * height
+        sheet.paste(picture, corner)
+        ImageDraw.Draw(sheet).text((corner[0] + 4, corner[1] + 1), title, "black", font_size=14)
+    sheet.save(out, quality=85)
+
+
+def _beside_capture(model: Model, cast: Cast, rows: list[tuple[str, Plan, list[Take]]]) -> list[Tile]:
+    sitter, tiles = Sitter(mannequin.presets()["average"]), []
+    for name, plan, takes in rows:
+        tiles.append((name, _step(model, sitter, samples.perform(model, cast, plan, sitter.body.scale))))
+        tiles.append((f"{name}: capture", _step(model, sitter, _capture(takes, sitter.body.scale))))
+    return tiles
+
+
+def write(model: Model, takes: list[Take], folder: Path) -> str:
+    cast, groups = library.cast(model), by_pair(takes)
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.session():
+        personas = [(x.name, Plan(x.id), groups[x.performer, NEUTRAL]) for x in cast.personas.values()]
+        _sheet(_beside_capture(model, cast, personas), folder / "personas.jpg")
+        styles = [(x.name, Plan(style=x.id), groups[x.performer, x.id]) for x in cast.styles.values()]
+        _sheet(_beside_capture(model, cast, styles), folder / "styles.jpg")
+        tiles = []
+        for name, betas in mannequin.presets().items():
+            sitter = Sitter(betas)
+            tiles.append((name.title(), _step(model, sitter, samples.perform(model, cast, Plan(), sitter.body.scale))))
+        _sheet(tiles, folder / "bodies.jpg")
+    return f"Wrote personas.jpg, styles.jpg and bodies.jpg to {folder}"

@@ -1,0 +1,84 @@
+"""Learn my walk: fit a new code to a user's capture, with the shipped prior held still."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import trange
+
+from .. import library
+from ..errors import Refusal
+from ..inference import model as models
+from ..motion.arrays import Array
+from ..motion.clip import FPS
+from ..planning.cast import Manner
+from ..resources import MODELS
+from . import bvh, codec, dataset, export, loop, manners
+from .prior import flow_loss
+from .windows import Windows
+
+MIN_SECONDS = 10  # of travelling forward
+MAX_MINUTES = 30
+BATCH = 128
+
+
+def _cleaned(sources: list[Path]) -> list[Array]:
+    paths, found, faults = bvh.find(sources), [], []
+    if not paths:
+        raise Refusal(f"There is no BVH file in {', '.join(map(str, sources))}")
+    for path in paths:
+        try:
+            found += [dataset.to_features(clip) for clip in dataset.clean_file(path)]
+        except Refusal as reason:
+            faults.append(f"{path.name}: {reason}")
+        if sum(map(len, found)) > MAX_MINUTES * 60 * FPS:
+            raise Refusal(f"That is more than {MAX_MINUTES} minutes of capture: about one is enough")
+    seconds = sum(int((-values[:, 1] > dataset.MOVING).sum()) for values in found) / FPS
+    if seconds < MIN_SECONDS:
+        why = f" ({'; '.join(faults[:3])})" if faults else ""
+        raise Refusal(f"The capture travels forward for {seconds:.0f} s, and at least {MIN_SECONDS} are needed{why}")
+    for fault in faults:
+        print(f"Left out {fault}", file=sys.stderr)
+    return found
+
+
+def fit(model: models.Model, sources: list[Array], steps: int) -> Manner:
+    prior = export.import_prior(MODELS / models.PRIOR).requires_grad_(False)
+    coder = codec.from_basis(model.mean, model.basis, prior.latent_std.cpu().numpy())
+    windows = Windows([dataset.Take("", "", "", False, values) for values in sources])
+
+    def loss(code: torch.Tensor, seed: int) -> torch.Tensor:
+        rng = np.random.default_rng(seed)
+        return flow_loss(prior, coder, windows.draw(rng, BATCH), code.expand(BATCH, -1), rng)
+
+    # Start from whichever known manner explains the capture best.
+    start = min((loop.tensor(manner.code) for manner in model.captured.values()), key=lambda code: float(loss(code, 0)))
+    code = start.clone().requires_grad_()
+    optimiser = torch.optim.Adam([code])
+    for step in trange(steps, desc="learning", disable=None):
+        optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / steps)
+        optimiser.zero_grad()
+        (loss(code, step + 1) + 0.01 * (code - start).square().mean()).backward()
+        optimiser.step()
+    return manners.measure(np.concatenate(sources), code.detach().cpu().numpy())
+
+
+def learn_file(sources: list[Path], kind: str | None, name: str | None, out: Path, steps: int) -> str:
+    model = models.load()
+    if not out.absolute().parent.is_dir():
+        raise Refusal(f"Cannot write {out}: its folder does not exist")
+    if len(sources) == 1 and sources[0].suffix.lower() == library.SUFFIX:
+        old = library.read(sources[0])
+        own = replace(old, kind=kind or old.kind, name=name or old.name, model=model.id)
+    else:
+        own = library.Learned(kind or "persona", (name or out.stem).strip(), model.id, model.average, _cleaned(sources))
+    if not own.entry.id:
+        raise Refusal("The name needs a letter or a digit")
+    library.entries([own])  # refuses a name that is taken
+    own = replace(own, manner=fit(model, own.sources, steps))
+    out = out if out.suffix.lower() == library.SUFFIX else out.with_name(out.name + library.SUFFIX)
+    own.write(out.with_suffix(".tmp"))
+    out.with_suffix(".tmp").replace(out)
+    return f"Wrote {out}: the {own.kind} '{own.entry.id}', from {sum(map(len, own.sources)) / FPS:.0f} s of capture"

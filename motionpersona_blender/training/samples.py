@@ -1,0 +1,100 @@
+"""Captured and generated motion in one form, to be measured side by side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from tqdm import tqdm
+
+from .. import generation
+from ..inference.model import Model
+from ..inference.rollout import finish
+from ..motion import features as ft
+from ..motion import gait
+from ..motion.arrays import Array, norm
+from ..motion.clip import FPS, Clip
+from ..motion.skeleton import REFERENCE
+from ..motion.trajectory import Trajectory
+from ..planning.cast import Cast
+from ..planning.plan import Plan
+from . import manners
+from .dataset import Take
+from .windows import by_pair, cruising
+
+Pair = tuple[str, str]
+SECONDS = 12  # of each generated walk
+WINDOW = 60
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Motion on the reference body."""
+
+    clip: Clip
+    path: Trajectory
+    steady: Array  # (frames,) where it goes forward at about its usual speed
+
+    @cached_property
+    def poses(self) -> Array:
+        return gait.facing_poses(self.clip, REFERENCE, self.path)[self.steady]
+
+    def describe(self) -> dict[str, float]:
+        return gait.describe(self.clip, REFERENCE, self.path, self.steady)
+
+    @cached_property
+    def windows(self) -> Array:
+        """(windows, descriptors) over each WINDOW steady frames, half overlapping."""
+        frames, rows = np.flatnonzero(self.steady), []
+        for start in range(0, len(frames) - WINDOW + 1, WINDOW // 2):
+            chosen = frames[start : start + WINDOW]
+            part = slice(max(chosen[0] - 1, 0), chosen[-1] + 2)
+            path = Trajectory(self.path.points[part], self.path.yaw[part])
+            clip = self.clip.cut(part.start, part.stop)
+            rows.append(list(gait.describe(clip, REFERENCE, path, chosen - part.start).values()))
+        return np.array(rows)
+
+
+def of_features(parts: list[Array], speed: float) -> Sample:
+    values = np.concatenate(parts)
+    path = Trajectory.from_rates(values[:, ft.RATES].astype(float))
+    steady = cruising(values) & manners.near(norm(values[:, :2]), speed)
+    for end in np.cumsum([len(part) for part in parts]):
+        steady[end - 1 : end + 1] = False  # where one take meets the next
+    return Sample(ft.decode(values, path), path, steady)
+
+
+def captured(takes: list[Take], held_out: bool | None = None) -> dict[Pair, Sample]:
+    """By (performer, style): all the capture, or only one side of the split."""
+    out = {}
+    for pair, group in by_pair(takes).items():
+        speed = manners.usual_speed(np.concatenate([take.features for take in group if not take.held_out]))
+        if parts := [take.features for take in group if held_out in (None, take.held_out)]:
+            out[pair] = of_features(parts, speed)
+    return {pair: sample for pair, sample in out.items() if sample.steady.sum() >= FPS}
+
+
+def drawn_line(seed: int, length: float) -> Array:
+    """A line that wanders left and right, with a shaky hand."""
+    rng, along = np.random.default_rng(seed), np.arange(0, length, 0.1)
+    heading = sum(0.5 * np.sin(along / rng.uniform(1, 3) + rng.uniform(0, 7)) for _ in range(2))
+    flat = 0.1 * np.c_[np.cos(heading), np.sin(heading)].cumsum(0) + rng.normal(0, 0.01, (len(along), 2))
+    return np.pad(flat, [(0, 0), (0, 1)])
+
+
+def perform(model: Model, cast: Cast, plan: Plan, scale: float = 1.0) -> generation.Performance:
+    line = drawn_line(plan.seed, SECONDS * cast.manner(plan.persona, plan.style).speed) * scale
+    return finish(generation.perform(model, cast, plan, line, scale))
+
+
+def generated(model: Model, cast: Cast, plan: Plan) -> Sample:
+    """The finished motion on a drawn line, with its feet locked as the capture's are."""
+    performance = perform(model, cast, plan)
+    speeds = norm(performance.features[:, :2])
+    steady = manners.near(speeds, np.percentile(speeds, 75))
+    return Sample(finish(generation.fit(model, performance, REFERENCE, FPS)), performance.trajectory, steady)
+
+
+def generated_grid(model: Model, cast: Cast) -> dict[Pair, Sample]:
+    pairs = [(persona, style) for persona in cast.personas for style in cast.styles]
+    bar = tqdm(enumerate(pairs), "generating", len(pairs), disable=None)
+    return {pair: generated(model, cast, Plan(*pair, seed=seed)) for seed, pair in bar}
