@@ -2,12 +2,12 @@
 
 
 def register() -> None:
-    from .blender import registration
+    from .blender.registration import register
 
-    registration.register()
+    register()
 
 
 def unregister() -> None:
-    from .blender import registration
+    from .blender.registration import unregister
 
-    registration.unregister()
+    unregister()

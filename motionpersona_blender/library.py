@@ -4,7 +4,7 @@ import json
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,13 @@ from .inference.layout import LABEL
 from .inference.model import Model
 from .motion import features as ft
 from .motion.arrays import Array
-from .planning.cast import NEUTRAL, Cast, Entry, Manner, read_entries
+from .planning.cast import MANNER_FIELDS, NEUTRAL, Cast, Entry, Manner, read_entries
 
 FORMAT_VERSION = 1
 SUFFIX = ".walk"
 KINDS = ("persona", "style")
 MAX_BYTES = 100_000_000
+_SHAPES = [(2 * LABEL,), *[(ft.COUNT,)] * 4, *[()] * 5, (ft.COUNT,)]  # a Manner's fields, and a frame of source
 
 
 def id_of(name: str) -> str:
@@ -48,9 +49,7 @@ class Learned:
             np.savez_compressed(
                 file,
                 about=json.dumps(about),
-                code=self.manner.code,
-                posture=self.manner.posture,
-                gait=self.manner.gait,
+                **asdict(self.manner),
                 source=np.concatenate(self.sources).astype(np.float16),
                 lengths=[len(source) for source in self.sources],
             )
@@ -65,18 +64,17 @@ def read(path: Path) -> Learned:
             about = json.loads(str(file["about"]))
             if about["version"] != FORMAT_VERSION:
                 raise ValueError("it was made by a later release")
-            code, posture, gait, source = (
-                file[key].astype(np.float32) for key in ("code", "posture", "gait", "source")
-            )
-            sources = np.split(source, file["lengths"].cumsum()[:-1])
-        shapes = code.shape, posture.shape, gait.shape, source.shape[1:]
-        sound = (
-            shapes == ((2 * LABEL,), (ft.COUNT,), (5,), (ft.COUNT,)) and np.isfinite(np.r_[code, posture, gait]).all()
-        )
-        if not sound or gait.min() <= 0 or about["kind"] not in KINDS or not id_of(about["name"]):
+            manner = Manner(*(file[name].astype(float)[()] for name in MANNER_FIELDS))
+            sources = np.split(file["source"].astype(np.float32), file["lengths"].cumsum()[:-1])
+        shapes = [np.shape(value) for value in (*astuple(manner), sources[0][0])]
+        if shapes != _SHAPES or not np.isfinite(np.hstack(astuple(manner))).all() or about["kind"] not in KINDS:
             raise ValueError("its contents are damaged")
-        return Learned(about["kind"], about["name"], about["model"], Manner(code, posture, *gait.tolist()), sources)
-    except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError, zipfile.BadZipFile) as error:
+        if min(manner.speed, manner.cadence, manner.slowest, manner.fastest, *manner.swing) <= 0 or not id_of(
+            about["name"]
+        ):
+            raise ValueError("its gait or its name is damaged")
+        return Learned(about["kind"], about["name"], about["model"], manner, sources)
+    except (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile) as error:
         raise Refusal(f"{path.name} is not a learned persona or style: {error}") from error
 
 

@@ -48,7 +48,7 @@ class ObjectSettings(bpy.types.PropertyGroup):
         name="Shape", description="SMPL-X's own shape values", size=BETAS, min=-5, max=5, options=set(), update=_changed
     )
     girth: bpy.props.FloatProperty(
-        name="Girth", description="How wide the motion takes the trunk to be, against the mesh. The mesh stays as it is",
+        name="Girth", description="How wide the motion takes the trunk to be. The mesh stays as it is",
         default=1, min=0.5, max=2, options=set(), update=_changed,
     )  # fmt: skip
     arm_spacing: bpy.props.FloatProperty(

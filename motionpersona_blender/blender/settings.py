@@ -84,7 +84,7 @@ class SceneSettings(bpy.types.PropertyGroup):
     )
     changes: bpy.props.CollectionProperty(type=StyleChange)
     speed: bpy.props.FloatProperty(
-        name="Speed", description="At 0, the speed at which this persona really does this style. An adult runs from 2 m/s",
+        name="Speed", description="At 0, the real speed of this persona in this style. An adult runs from 2 m/s",
         min=0, soft_max=5, max=1000, step=10, unit="VELOCITY", options=set(),
     )  # fmt: skip
     facing: bpy.props.EnumProperty(

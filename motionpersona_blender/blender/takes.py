@@ -35,7 +35,7 @@ def store(action: bpy.types.Action, take: Take) -> None:
         "points": performance.trajectory.points,
         "yaw": performance.trajectory.yaw,
     }
-    np.savez(buffer, **arrays)  # type: ignore[arg-type]
+    np.savez(buffer, **arrays)
     action[KEY] = {
         "version": FORMAT_VERSION,
         "plan": json.dumps(asdict(take.plan)),

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import Refusal
 from ..motion.arrays import Array
-from ..planning.cast import Manner
+from ..planning.cast import MANNER_FIELDS, Manner
 from ..resources import MODELS
 
 CARD_VERSION = 1
@@ -34,9 +34,10 @@ class Model:
     average: Manner
     steps: int
     guidance: float
+    noise: float
 
 
-def _session(graph: bytes) -> Any:
+def session(graph: bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
     import onnxruntime
 
@@ -67,17 +68,16 @@ def load(folder: Path = MODELS) -> Model:
         if card["version"] != CARD_VERSION:
             raise ValueError("it is from another release")
         digests = {name: card["sha256"][name] for name in (PRIOR, DECODER, TABLES)}
-        steps, guidance = int(card["sampling"]["steps"]), float(card["sampling"]["guidance"])
+        steps, guidance, noise = (abs(card["sampling"][name]) for name in ("steps", "guidance", "noise"))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise Refusal(f"The model file {folder / CARD} is damaged ({error}): install MotionPersona again") from error
     files = {name: _checked(folder / name, digest) for name, digest in digests.items()}
     tables = dict(np.load(io.BytesIO(files[TABLES])))
-    rows = zip(tables["codes"], tables["postures"], tables["gaits"].tolist(), strict=True)
-    *manners, average = (Manner(code, posture, *gait) for code, posture, gait in rows)
+    *manners, average = (Manner(*row) for row in zip(*(tables[name] for name in MANNER_FIELDS), strict=True))
     return Model(
         digests[PRIOR][:12],
-        _session(files[PRIOR]),
-        _session(files[DECODER]),
+        session(files[PRIOR]),
+        session(files[DECODER]),
         tables["mean"],
         tables["basis"].astype(np.float32),
         tables["measurement_range"],
@@ -85,4 +85,5 @@ def load(folder: Path = MODELS) -> Model:
         average,
         steps,
         guidance,
+        noise,
     )

@@ -6,17 +6,17 @@ from typing import TypeVar
 import numpy as np
 
 from ..motion import features as ft
-from ..motion.arrays import Array, smoothstep
-from ..motion.skeleton import ELBOWS, SHOULDERS, Body
+from ..motion.arrays import Array, smooth, smoothstep
+from ..motion.skeleton import ELBOWS, SIDE_SIGNS, Body
 from ..planning.commands import Commands
-from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, NOISE
+from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, STRIDE_SIGMA
 from .model import Model
 
 T = TypeVar("T")
 # Long work is a generator: it yields its progress from 0 to 1, and returns its result.
 Job = Generator[float, None, T]
 WARM_UP = 2 * KEEP  # frames of standing that are generated before the first one and thrown away
-_ARMS = ft.channels(SHOULDERS + ELBOWS)
+_ELBOW_BENDS = ft.channels(ELBOWS)[2::3]
 
 
 def finish(job: Job[T]) -> T:
@@ -30,7 +30,7 @@ def finish(job: Job[T]) -> T:
 def _block(model: Model, inputs: dict[str, Array], weights: Array, rng: np.random.Generator) -> Array:
     """Euler steps along the flow. Each row of the batch is one manner, and their predictions are mixed."""
     rows = len(weights)
-    latent = NOISE * rng.standard_normal(len(model.basis))
+    latent = model.noise * rng.standard_normal(len(model.basis))
     for step in range(model.steps):
         now = {"noisy": np.tile(latent, (rows, 1)), "time": np.full((rows, 1), step / model.steps)}
         clean = weights @ model.prior.run(None, {name: x.astype(np.float32) for name, x in (inputs | now).items()})[0]
@@ -62,8 +62,12 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
         out[start : start + BLOCK] = block
         yield start / (WARM_UP + frames)
     out = out[WARM_UP : WARM_UP + frames]
-    out[:, _ARMS] *= (commands.shares @ [manner.swing_gain for manner in commands.manners])[:, None]
+    # A gain enlarges the movement within a stride, and leaves the slow changes of pose as they are.
+    gains = commands.shares @ np.stack([manner.gain for manner in commands.manners])
+    out += (gains - 1) * (out - smooth(out, STRIDE_SIGMA))
     out += commands.shares @ np.stack([manner.posture for manner in commands.manners])
+    bends = -out[:, _ELBOW_BENDS] * SIDE_SIGNS  # postures add up, and an elbow must not bend backward
+    out[:, _ELBOW_BENDS] = -np.logaddexp(0, 40 * bends) / 40 * SIDE_SIGNS
     out[:, ft.RATES] = rates
     return out
 

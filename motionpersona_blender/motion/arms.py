@@ -1,15 +1,17 @@
-"""Keep the arms out of a body's trunk."""
+"""Keep the arms out of a body's trunk, which is taken as a stack of rounded slices that ride on the spine."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, dot, envelope, norm, smoothstep, unit
+from .arrays import Array, dot, envelope, norm, smoothstep
 from .clip import Clip
-from .skeleton import ARMS, CHEST, ELBOWS, PELVIS, SHOULDERS, SIDE_SIGNS, TRUNK_LEVELS, WRISTS, Body
+from .skeleton import ARMS, CHEST, ELBOWS, PELVIS, SHOULDERS, SIDE_SIGNS, SPINE1, SPINE2, TRUNK_LEVELS, WRISTS, Body
 
-HAND = 0.1  # from the wrist to the middle of the fingers, at the reference leg length
+HAND = 0.17  # from the wrist to the fingertips, at the reference leg length
+THICKNESS = np.array([1.15, 1.1, 0.8, 1.2, 0.8])  # at the elbow, forearm, wrist, thumb and fingertips, in forearm radii
+SQUARENESS = 2.4  # of a slice; 2 is an ellipse
 MAX_TURN = np.radians(20)  # in one pass
 
 
@@ -20,40 +22,37 @@ def _turned(clip: Clip, vectors: Array) -> Clip:
     return replace(clip, rotations=rotations)
 
 
-def _pushes(clip: Clip, body: Body) -> tuple[Array, Array, Array]:
-    """For points along each arm: the way out of the trunk and the lever from the shoulder, in the trunk's frame."""
-    positions = clip.positions(body)
-    shoulder, elbow, wrist = positions[:, SHOULDERS], positions[:, ELBOWS], positions[:, WRISTS]
+def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
+    """For (frames, 2, 5) points along the arms: the way out of the trunk, and the lever from the shoulder."""
+    positions, pose = clip.positions(body), body.t_pose()
+    elbow, wrist = positions[:, ELBOWS], positions[:, WRISTS]
     hand = wrist + clip.rotations[:, WRISTS][..., 0] * (HAND * body.scale * np.array(SIDE_SIGNS))[:, None]
-    points = np.stack([elbow, (elbow + wrist) / 2, wrist, hand], 2)
-    spine = shoulder.mean(1) - clip.root
-    up = unit(spine)
-    back = unit(np.cross(up, clip.rotations[:, PELVIS, :, 0] + 0.5 * clip.rotations[:, CHEST, :, 0]))
-    frame = np.stack([np.cross(back, up), back, up], -1)
-    local = (points - clip.root[:, None, None]) @ frame[:, None]
-    level = local[..., 2] / norm(spine)[:, None, None]
-    width, front, rear = (np.interp(level, TRUNK_LEVELS, column) for column in body.trunk.T)
-    radii = np.stack([width, (rear - front) / 2], -1) + body.arm_radius
-    place = np.stack([local[..., 0], local[..., 1] - (front + rear) / 2], -1) / radii
-    beside = smoothstep((0.85 - level) / 0.2) * smoothstep((level + 0.65) / 0.2)
-    push = unit(place) * radii * (np.maximum(1 - norm(place), 0) * beside)[..., None]
-    return np.pad(push, [(0, 0)] * 3 + [(0, 1)]), (points - shoulder[:, :, None]) @ frame[:, None], frame
-
-
-def depth_in_trunk(clip: Clip, body: Body) -> Array:
-    """(frames,) how far the surface of either arm is inside the trunk."""
-    return norm(_pushes(clip, body)[0]).max((1, 2))
+    points = np.stack([elbow, (elbow + wrist) / 2, wrist, (wrist + hand) / 2, hand], 2).reshape(len(clip), -1, 3)
+    shoulders, margin = pose[SHOULDERS].mean(0), body.arm_radius * np.tile(THICKNESS, 2)[:, None]
+    best = np.zeros_like(points)
+    for level, (width, front, back) in zip(TRUNK_LEVELS, body.trunk, strict=True):
+        centre = level * shoulders + (0, (front + back) / 2, 0)
+        joint = next((j for j in (CHEST, SPINE2, SPINE1) if pose[j, 2] <= centre[2]), PELVIS)
+        local = (points - positions[:, joint, None]) @ clip.rotations[:, joint] + pose[joint] - centre
+        place = np.abs(local[..., :2]) / (margin + np.array([width, (back - front) / 2]))
+        depth = np.maximum((place**SQUARENESS).sum(-1) ** (1 / SQUARENESS), 1e-3)
+        level_with = smoothstep(2 - np.abs(local[..., 2]) / (0.11 * max(shoulders[2], 1e-6)))
+        push = (local * (1, 1, 0) * (np.maximum(1 / depth - 1, 0) * level_with)[..., None]) @ rot.inverse(
+            clip.rotations[:, joint]
+        )
+        best = np.where((dot(push, push) > dot(best, best))[..., None], push, best)
+    return best.reshape(-1, 2, 5, 3), points.reshape(-1, 2, 5, 3) - positions[:, SHOULDERS, None]
 
 
 def clear_arms(clip: Clip, body: Body) -> Clip:
-    for _ in range(3):
-        push, lever, frame = _pushes(clip, body)
-        if norm(push).max() < 0.002 * body.scale:
+    chest, sigma = clip.rotations[:, CHEST, None], 0.08 * clip.fps
+    for _ in range(5):
+        push, lever = _pushes(clip, body)
+        if norm(push).max() < 0.004 * body.scale:
             break
-        turns = np.clip(np.cross(lever, push) / dot(lever, lever)[..., None], -MAX_TURN, MAX_TURN)
-        sigma = 0.09 * clip.fps
+        turns = np.clip(np.cross(lever, push) @ chest / dot(lever, lever)[..., None], -MAX_TURN, MAX_TURN)
         turn = envelope(np.maximum(turns, 0).max(2), sigma) - envelope(np.maximum(-turns, 0).max(2), sigma)
-        clip = _turned(clip, rot.apply(frame[:, None], turn))
+        clip = _turned(clip, rot.apply(chest, turn))
     return clip
 
 

@@ -16,7 +16,7 @@ RELAXED = {
     "pinky": (29, 38, 18),
     "thumb": (8, 12, 14),
 }
-CLOSING = 0.6  # how much of their resting spread the fingers give up
+CLOSING = 0.9  # how much of their resting spread the fingers give up
 
 
 def relaxed_fingers(rig: Rig) -> dict[int, Array]:

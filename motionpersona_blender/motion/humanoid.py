@@ -1,5 +1,6 @@
 """Find the 22 joints among a skeleton's bones, and the turns that bring its rest pose to a T."""
 
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -88,7 +89,7 @@ def find_joints(names: Sequence[str], parents: Sequence[int]) -> list[int]:
         raise Refusal(f"no bone was found for: {', '.join(absent)}")
     bones = [found.get(joint, MISSING) for joint in JOINTS]
     for limb in (*LEGS[:, :3], *ARMS):
-        for upper, lower in zip(limb[:-1], limb[1:], strict=True):
+        for upper, lower in itertools.pairwise(limb):
             if bones[upper] not in ancestry(bones[lower], parents):
                 raise Refusal(f"bone '{names[bones[lower]]}' does not hang from '{names[bones[upper]]}'")
 
@@ -123,7 +124,7 @@ def t_pose_turns(rest: Array, bones: Sequence[int]) -> Array:
     for side, sign in enumerate(SIDE_SIGNS):
         for limb, direction in ((LEGS[side], -Z), (ARMS[side], sign * X)):
             turn = turns[PELVIS]
-            for joint, child in zip(limb[:2], limb[1:3], strict=True):
+            for joint, child in itertools.pairwise(limb):
                 turn = turns[joint] = rot.between(turn @ (rest[child] - rest[joint]), direction) @ turn
         turns[ARMS[side, 2]] = turns[ARMS[side, 1]]
         ankle, toe = LEGS[side, 2:]

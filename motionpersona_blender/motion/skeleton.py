@@ -24,7 +24,7 @@ MIRRORED = [0, 2, 1, 3, 5, 4, 6, 8, 7, 9, 11, 10, 12, 14, 13, 15, 17, 16, 19, 18
 # The model works on bodies scaled to this hip-to-ankle length.
 REFERENCE_LEG = 0.85
 # Where the trunk is measured, from the hip joints (0) to the shoulders (1). Below 0 are the thighs.
-TRUNK_LEVELS = np.array([-0.4, -0.2, 0.0, 0.2, 0.4, 0.6])
+TRUNK_LEVELS = np.array([-0.4, -0.2, 0.0, 0.2, 0.4, 0.6, 0.8])
 
 
 class Sole(NamedTuple):
@@ -99,7 +99,7 @@ def _reference() -> Body:
     for joint, offset in left.items():
         offsets[joint], offsets[joint + 1] = offset, np.multiply(offset, (-1, 1, 1))
     sole = plain_sole(offsets[TOES[0]], 0.075)
-    trunk = np.array([(width, -0.1, 0.1) for width in (0.16, 0.17, 0.165, 0.145, 0.13, 0.135)])
+    trunk = np.array([(width, -0.1, 0.1) for width in (0.16, 0.17, 0.165, 0.145, 0.13, 0.135, 0.135)])
     return Body(offsets, (sole, sole), trunk, 0.035)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,26 +19,29 @@ ATTRIBUTES = {
     "dominance": ("yielding", "balanced", "assertive"),
 }
 # How much of a performer's difference from the others carries over into a style that they never did.
-POSTURE_CARRY, TEMPO_CARRY, STRIDE_CARRY, SWING_CARRY = 0.9, 0.6, 0.35, 0.35
+TEMPO_CARRY, STRIDE_CARRY, SWING_CARRY, STANCE_CARRY = 0.6, 0.35, 0.35, 0.7
 
 
 @dataclass(frozen=True)
 class Manner:
-    """One performer in one style: the code that the prior knows it by, and its measured gait."""
+    """One performer in one style: the code that the prior knows it by, and its measured gait.
+
+    The arrays after the code have one value for each feature.
+    """
 
     code: Array  # (2 * LABEL,)
-    posture: Array  # (features.COUNT,) added back to what the model generates
+    posture: Array  # the mean of the upper body, which is added back to what the model generates
+    stance: Array  # the mean of the legs' spread and turn-out
+    swing: Array  # how much each joint of the upper body moves within a stride; 1 for other features
+    gain: Array  # what the model's movement is multiplied by, to be as large as the capture's
     speed: float  # m/s at the reference leg length
     cadence: float  # steps/s
-    swing: float  # radians of shoulder movement
     slowest: float  # the range of forward speeds that was captured
     fastest: float
-    tempo: float = 0.0  # log of how much quicker than the capture to move
-    swing_gain: float = 1.0
+    tempo: float = 0.0  # log of how much quicker to move than the model does unasked
 
-    @property
-    def gait(self) -> tuple[float, ...]:
-        return self.speed, self.cadence, self.swing, self.slowest, self.fastest
+
+MANNER_FIELDS = tuple(item.name for item in fields(Manner))
 
 
 @dataclass(frozen=True)
@@ -105,8 +108,8 @@ class Cast:
         stride = (own.speed / own.cadence * base.cadence / base.speed) ** STRIDE_CARRY
         return replace(
             source,
-            posture=source.posture + POSTURE_CARRY * (own.posture - base.posture),
+            posture=source.posture + own.posture - base.posture + STANCE_CARRY * (own.stance - base.stance),
             speed=source.speed * float(np.exp(tempo) * np.clip(stride, 0.88, 1.1)),
-            tempo=tempo,
-            swing_gain=float(np.clip((own.swing / base.swing) ** SWING_CARRY, 0.8, 1.2)),
+            tempo=source.tempo + tempo,
+            gain=source.gain * np.clip((own.swing / base.swing) ** SWING_CARRY, 0.8, 1.2),
         )

@@ -68,7 +68,7 @@ def follow(line: Array, plan: Plan, cast: Cast, scale: float) -> Commands:
     manners = [cast.manner(plan.persona, style) for style in styles]
     turn, pace = FACINGS[plan.facing]
     speeds = pace * np.exp(shares @ np.log([manner.speed for manner in manners]))
-    tempos = np.array([manner.tempo for manner in manners])
+    tempos = np.clip([manner.tempo for manner in manners], -MAX_TEMPO, MAX_TEMPO)
     if plan.speed:
         speeds[:] = plan.speed / scale
         manners = [_at_speed(manner, plan.speed / scale, plan.persona, cast) for manner in manners]

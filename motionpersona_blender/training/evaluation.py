@@ -16,7 +16,7 @@ from ..planning.cast import NEUTRAL, Cast, Entry
 from ..planning.plan import Plan
 from . import physique, samples
 from .dataset import MOVING, Take
-from .recognisers import Recognisers
+from .recognisers import PerformerRecogniser, StyleRecogniser
 from .samples import WINDOW, Pair, Sample
 
 BUILT = ("bigstep", "twofootjump")  # not captured, so not judged against capture
@@ -34,7 +34,7 @@ def with_all_performers(cast: Cast) -> Cast:
 
 
 def _recognition(
-    model: Model, cast: Cast, judge: Recognisers, made: list[tuple[Pair, Sample]], held: dict[Pair, Sample]
+    model: Model, cast: Cast, made: list[tuple[Pair, Sample]], real: dict[Pair, Sample], held: dict[Pair, Sample]
 ) -> Iterator[Row]:
     performers = {persona.performer: persona.id for persona in cast.personas.values()}
     sources = {style.id: (style.performer, style.id) for style in cast.styles.values() if style.id not in BUILT}
@@ -42,19 +42,22 @@ def _recognition(
     bar = tqdm(enumerate(pairs), "unseen pairs", len(pairs), disable=None)
     unseen = [((who, how), samples.generated(model, cast, Plan(performers[who], how, seed=n))) for n, (who, how) in bar]
 
-    def styles(walks: list[tuple[Pair, Sample]]) -> str:
-        return _share([judge.style(sample) == how for (_, how), sample in walks])
+    style_of, kept = StyleRecogniser(real), list(held.items())
 
-    def personas(walks: list[tuple[Pair, Sample]], styled: bool) -> str:
+    def styles(walks: list[tuple[Pair, Sample]]) -> str:
+        return _share([style_of(sample) == how for (_, how), sample in walks])
+
+    def personas(judge: PerformerRecogniser, walks: list[tuple[Pair, Sample]], styled: bool) -> str:
         walks = [(pair, sample) for pair, sample in walks if pair[0] in performers and (pair[1] != NEUTRAL) == styled]
         walks = [(pair, sample) for pair, sample in walks if not styled or pair != sources[pair[1]]]
-        return _share([judge.performer(x, sources[how] if styled else None) == who for (who, how), x in walks])
+        return _share([judge(x, sources[how] if styled else None) == who for (who, how), x in walks])
 
-    real = list(held.items())
-    yield "Style recognised, captured pairs", styles(made), styles(real)
+    yield "Style recognised, captured pairs", styles(made), styles(kept)
     yield "Style recognised, unseen pairs", styles(unseen), "-"
-    yield "Persona recognised, neutral style", personas(made, False), personas(real, False)
-    yield "Persona recognised, other styles", personas(unseen, True), personas(real, True)
+    for posture, note in ((True, ""), (False, ", by gait descriptors alone")):
+        judge = PerformerRecogniser(real, list(performers), posture)
+        yield f"Persona recognised, neutral style{note}", personas(judge, made, False), personas(judge, kept, False)
+        yield f"Persona recognised, other styles{note}", personas(judge, unseen, True), personas(judge, kept, True)
 
 
 def _likeness(
@@ -72,8 +75,8 @@ def _likeness(
     for name in MATCHED:
         cells = []
         for walks in (made, list(held.items())):
-            values = {pair: [x.describe()[name] for key, x in walks if key == pair] for pair in sources}
-            off = {pair[1]: np.mean(x) / real[pair].describe()[name] - 1 for pair, x in values.items() if x}
+            values = {pair: [x.usual(name) for key, x in walks if key == pair] for pair in sources}
+            off = {pair[1]: np.mean(x) / real[pair].usual(name) - 1 for pair, x in values.items() if x}
             worst, sizes = max(off, key=lambda style: abs(off[style])), np.abs(list(off.values()))
             within = f"{(sizes <= 0.1).sum()} of {len(sizes)} styles within 10%"
             cells.append(f"{sizes.mean():.1%} off; {within}; worst {worst} {off[worst]:+.0%}")
@@ -92,25 +95,31 @@ def _bodies(model: Model, cast: Cast, held: dict[Pair, Sample]) -> Iterator[Row]
     yield "Arm inside the torso, heaviest body", f"{found['arms']:.2%}", "-"
 
 
+def _learned(model: Model, path: Path, real: dict[Pair, Sample], performers: list[str]) -> Row:
+    own = replace(library.read(path), kind="persona")
+    cast, who = library.cast(model, [own]), own.entry.id
+    source = {(who, NEUTRAL): samples.of_features(own.sources, own.manner.speed)}
+    walks = [samples.generated(model, cast, Plan(who, seed=seed)) for seed in range(10)]
+    judges = (PerformerRecogniser(real | source, [*performers, who], posture) for posture in (True, False))
+    both, alone = (_share([judge(walk) == who for walk in walks]) for judge in judges)
+    return "Learned persona recognised", f"{both}; by gait descriptors alone {alone}", "-"
+
+
 def report(model: Model, takes: list[Take], seeds: int, learned: Path | None = None) -> str:
     cast, takes = library.cast(model), [take for take in takes if take.style not in BUILT]
-    real = samples.captured(takes, held_out=False)
-    held = {
-        pair: sample for pair, sample in samples.captured(takes, held_out=True).items() if len(sample.poses) >= WINDOW
-    }
-    performers, everyone = [persona.performer for persona in cast.personas.values()], with_all_performers(cast)
-    pairs = [pair for pair, sample in real.items() if len(sample.poses) >= WINDOW] * seeds
-    bar = tqdm(enumerate(pairs), "captured pairs", len(pairs), disable=None)
-    made = [(pair, samples.generated(model, everyone, Plan(*pair, seed=seed))) for seed, pair in bar]
-    rows = [("Figure", "Generated", "Held-out capture"), ("---",) * 3]
-    rows += [*_recognition(model, cast, Recognisers(real, performers), made, held)]
-    rows += [*_likeness(cast, made, real, held), *_bodies(model, cast, held)]
+    real, held = (
+        {pair: sample for pair, sample in samples.captured(takes, held_out).items() if len(sample.poses) >= WINDOW}
+        for held_out in (False, True)
+    )
+    held, everyone = {pair: sample for pair, sample in held.items() if pair in real}, with_all_performers(cast)
+    bar = tqdm(enumerate(list(real) * seeds), "captured pairs", len(real) * seeds, disable=None)
+    made = [(pair, samples.generated(model, everyone, Plan(pair[0], pair[1], seed=seed))) for seed, pair in bar]
+    rows = [("Figure", "Generated", "Held-out capture"), ("---", "---", "---")]
+    rows += [
+        *_recognition(model, cast, made, real, held),
+        *_likeness(cast, made, real, held),
+        *_bodies(model, cast, held),
+    ]
     if learned:
-        own = library.read(learned)
-        cast, who = library.cast(model, [replace(own, kind="persona")]), own.entry.id
-        judge = Recognisers(
-            real | {(who, NEUTRAL): samples.of_features(own.sources, own.manner.speed)}, [*performers, who]
-        )
-        hits = [judge.performer(samples.generated(model, cast, Plan(who, seed=seed))) == who for seed in range(10)]
-        rows.append(("Learned persona recognised", _share(hits), "-"))
+        rows.append(_learned(model, learned, real, [persona.performer for persona in cast.personas.values()]))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -6,6 +6,7 @@ import json
 import warnings
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,14 +18,14 @@ from ..errors import Refusal
 from ..inference import model
 from ..inference.layout import AHEAD, BLOCK, HISTORY, LABEL
 from ..motion import features as ft
-from ..planning.cast import NEUTRAL
+from ..planning.cast import MANNER_FIELDS, NEUTRAL, Manner
 from . import decoder, loop, manners
 from .networks import DIALS, Prior
 from .prior import names
 from .run import Run
 from .windows import by_pair
 
-SAMPLING = {"steps": 4, "guidance": 1.2}
+SAMPLING = 5, 1.3, 0.7  # Euler steps, guidance, and the spread of the starting noise
 HALF = ".half"
 
 
@@ -59,7 +60,8 @@ def import_prior(path: Path) -> Prior:
     return network.to(loop.DEVICE)
 
 
-def _tables(run: Run, prior: Prior) -> bytes:
+def _manners(run: Run, prior: Prior) -> tuple[dict[tuple[str, str], Manner], Manner]:
+    """Each captured pair's, and the average one."""
     performers, styles = names(run.windows)
 
     def code(performer: int, style: int) -> np.ndarray:
@@ -72,7 +74,12 @@ def _tables(run: Run, prior: Prior) -> bytes:
         for (who, how), takes in by_pair([take for take in run.takes if not take.held_out]).items()
     }
     neutral = [manner for (_, style), manner in captured.items() if style == NEUTRAL]
-    rows = [*captured.values(), manners.average(neutral or list(captured.values()), code(0, 0))]
+    return captured, manners.average(neutral or list(captured.values()), code(0, 0))
+
+
+def _tables(run: Run, captured: dict[tuple[str, str], Manner], average: Manner) -> bytes:
+    rows = [*captured.values(), average]
+    columns: dict[str, Any] = {name: [getattr(manner, name) for manner in rows] for name in MANNER_FIELDS}
     sizes, buffer = run.cross_body().sizes, io.BytesIO()
     np.savez_compressed(
         buffer,
@@ -80,9 +87,7 @@ def _tables(run: Run, prior: Prior) -> bytes:
         basis=run.codec.basis.astype(np.float16),
         measurement_range=np.stack([sizes.min(0), sizes.max(0)]),
         pairs=list(captured),
-        codes=[manner.code for manner in rows],
-        postures=[manner.posture for manner in rows],
-        gaits=[manner.gait for manner in rows],
+        **columns,
     )
     return buffer.getvalue()
 
@@ -100,14 +105,18 @@ def write(run: Run, folder: Path) -> None:
     shapes |= {"trajectory": (len(AHEAD), 3), "label": (2 * LABEL,), "dials": (len(DIALS),)}
     motion = {"features": torch.zeros(1, BLOCK, ft.COUNT), "body": torch.ones(1, decoder.SIZES)}
     files = {
-        model.TABLES: _tables(run, prior),
         model.PRIOR: _graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
         model.DECODER: _graph(shaper, motion, "carried", {0: "batch", 1: "frames"}),
     }
+    captured, average = _manners(run, prior)
+    networks = model.session(files[model.PRIOR]), None
+    draft = model.Model("", *networks, run.codec.mean, run.codec.basis, np.zeros(0), {}, average, *SAMPLING)
+    captured = {pair: manners.calibrated(draft, manner, 40) for pair, manner in captured.items()}
+    files[model.TABLES] = _tables(run, captured, average)
     card = {
         "version": model.CARD_VERSION,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
-        "sampling": SAMPLING,
+        "sampling": dict(zip(("steps", "guidance", "noise"), SAMPLING, strict=True)),
         "size": asdict(run.size),
         "training": training,
         "data": {key: run.record[key] for key in ("minutes", "labels_sha256", "gates", "dropped")},

@@ -62,7 +62,7 @@ def fit(model: models.Model, sources: list[Array], steps: int) -> Manner:
         optimiser.zero_grad()
         (loss(code, step + 1) + 0.01 * (code - start).square().mean()).backward()
         optimiser.step()
-    return manners.measure(np.concatenate(sources), code.detach().cpu().numpy())
+    return manners.calibrated(model, manners.measure(np.concatenate(sources), code.detach().cpu().numpy()), 60)
 
 
 def learn_file(sources: list[Path], kind: str | None, name: str | None, out: Path, steps: int) -> str:

@@ -14,7 +14,7 @@ from ..motion import gait
 from ..motion import rotations as rot
 from ..motion.arrays import Array, dot, norm, unit
 from ..motion.clip import FPS, Clip
-from ..motion.skeleton import CHEST, ELBOWS, HIPS, JOINTS, PELVIS, SPINE1, SPINE2, WRISTS
+from ..motion.skeleton import ARMS, CHEST, ELBOWS, JOINTS, PELVIS, SPINE1, SPINE2, WRISTS
 from ..planning.cast import Cast
 from ..planning.plan import Plan
 from . import samples
@@ -25,22 +25,31 @@ INSIDE = 0.02  # flesh gives this much
 FLYING = ("run", "twofootjump")  # slide is the speed of the stillest point, which means nothing in flight
 
 
+def _encloses(quads: Array, point: Array) -> bool:
+    """By the winding number, which a fold in the skin or the holes at the shoulders do not upset."""
+    a, b, c = unit(np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]]) - point).transpose(1, 0, 2)
+    return bool(np.arctan2(dot(a, np.cross(b, c)), 1 + dot(a, b) + dot(b, c) + dot(c, a)).sum() > np.pi)
+
+
 def arm_depths(figure: Figure, clip: Clip) -> Array:
-    """For every fifth frame, how deep the skinned forearms and hands lie in the skinned torso and thighs."""
+    """For every fifth frame, how deep the skinned forearms and hands lie in the skinned torso."""
     rig = rig_of(figure)
     weights = rig.weights @ np.eye(len(JOINTS))[rig.owners()]
     arms = weights[:, ELBOWS + WRISTS].sum(1) > 0.9
-    torso = weights[:, [PELVIS, SPINE1, SPINE2, CHEST, *HIPS]].sum(1) > 0.9
+    faces = figure.faces[(weights[:, ARMS.ravel()].sum(1) < 0.3)[figure.faces].all(1)]
+    on_torso = (weights[:, [PELVIS, SPINE1, SPINE2, CHEST]].sum(1) > 0.5)[faces].all(1)
     turns = clip.rotations[::5] @ rig.turns()
     shifts = clip.positions(body_of(figure))[::5] - rot.apply(turns, rig.joint_rest())
     depths = []
     for turn, shift in zip(turns, shifts, strict=True):
         points = rot.apply((weights @ turn.reshape(-1, 9)).reshape(-1, 3, 3), rig.vertices) + weights @ shift
-        a, b, c, d = points[figure.faces[torso[figure.faces].all(1)]].transpose(1, 0, 2)
-        centres, normals, limbs = (a + b + c + d) / 4, unit(np.cross(c - a, d - b)), points[arms][::4]
-        distance, nearest = KDTree(centres).query(limbs)
-        depth = dot(centres[nearest] - limbs, normals[nearest])
-        depths.append(np.where(depth > 0.8 * distance, depth, 0).max())  # straight behind a face, not past an edge
+        corners, limbs = points[faces], points[arms][::4]
+        distance, nearest = KDTree(corners.mean(1)).query(limbs)
+        near = corners[nearest]
+        behind = dot(near[:, 0] - limbs, np.cross(near[:, 2] - near[:, 0], near[:, 3] - near[:, 1])) > 0
+        suspects = np.flatnonzero(behind & on_torso[nearest])
+        deepest_first = suspects[np.argsort(-distance[suspects])][:12]
+        depths.append(next((distance[i] for i in deepest_first if _encloses(corners, limbs[i])), 0.0))
     return np.array(depths)
 
 

@@ -1,7 +1,7 @@
-"""Who is walking, and how: classifiers over gait descriptors, trained on real capture only."""
+"""How someone walks, and who it is: two classifiers that are trained on real capture only."""
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.covariance import ShrunkCovariance
 from sklearn.ensemble import ExtraTreesClassifier
 
 from ..motion.arrays import Array
@@ -9,26 +9,37 @@ from ..planning.cast import NEUTRAL
 from .samples import Pair, Sample
 
 
-class Recognisers:
-    def __init__(self, real: dict[Pair, Sample], performers: list[str]) -> None:
-        self.real = {pair: sample.windows for pair, sample in real.items() if len(sample.windows)}
-        self.styles = ExtraTreesClassifier(200, class_weight="balanced", random_state=0)
-        self.styles.fit(*self._table({pair: pair[1] for pair in self.real}))
-        self.performers = LinearDiscriminantAnalysis("lsqr", "auto", np.full(len(performers), 1 / len(performers)))
-        self.performers.fit(*self._table({(performer, NEUTRAL): performer for performer in performers}))
-        self.average = np.mean([self.real[performer, NEUTRAL].mean(0) for performer in performers], 0)
+class StyleRecogniser:
+    """Randomised trees over the gait descriptors of each window, averaged over a walk."""
 
-    def _table(self, answers: dict[Pair, str]) -> tuple[Array, Array]:
-        rows = [self.real[pair] for pair in answers]
-        return np.concatenate(rows), np.repeat(list(answers.values()), [len(part) for part in rows])
+    def __init__(self, real: dict[Pair, Sample]) -> None:
+        rows = [sample.windows for sample in real.values()]
+        answers = np.repeat([style for _, style in real], [len(part) for part in rows])
+        self.trees = ExtraTreesClassifier(200, class_weight="balanced", random_state=0)
+        self.trees.fit(np.concatenate(rows), answers)
 
-    def style(self, sample: Sample) -> str:
-        return str(self.styles.classes_[self.styles.predict_proba(sample.windows).mean(0).argmax()])
+    def __call__(self, sample: Sample) -> str:
+        return str(self.trees.classes_[self.trees.predict_proba(sample.windows).mean(0).argmax()])
 
-    def performer(self, sample: Sample, style_source: Pair | None = None) -> str:
-        """For styled motion, first take away what that style does to the gait of its own, real performer."""
-        gait = sample.windows.mean(0)
+
+class PerformerRecogniser:
+    """The nearest performer's neutral walk, in units of how much real walks vary from window to window."""
+
+    def __init__(self, real: dict[Pair, Sample], performers: list[str], posture: bool = True) -> None:
+        self.performers, self.posture = performers, posture
+        rows = {pair: self._rows(sample) for pair, sample in real.items()}
+        self.means = {pair: part.mean(0) for pair, part in rows.items()}
+        variation = np.concatenate([part - self.means[pair] for pair, part in rows.items()])
+        self.unit = variation.std(0) + 1e-9
+        self.metric = ShrunkCovariance(shrinkage=0.3, assume_centered=True).fit(variation / self.unit)
+        self.neutrals = np.array([self.means[performer, NEUTRAL] for performer in performers])
+
+    def _rows(self, sample: Sample) -> Array:
+        return np.c_[sample.windows, sample.postures] if self.posture else sample.windows
+
+    def __call__(self, sample: Sample, style_source: Pair | None = None) -> str:
+        """For styled motion, first take away what that style does to its own, real performer."""
+        row = self._rows(sample).mean(0)
         if style_source:
-            own = self.real.get((style_source[0], NEUTRAL))
-            gait = gait - self.real[style_source].mean(0) + (self.average if own is None else own.mean(0))
-        return str(self.performers.predict(gait[None])[0])
+            row = row - self.means[style_source] + self.means.get((style_source[0], NEUTRAL), self.neutrals.mean(0))
+        return self.performers[self.metric.mahalanobis((row - self.neutrals) / self.unit).argmin()]

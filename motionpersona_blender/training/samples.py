@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
 from .. import generation
@@ -40,6 +41,16 @@ class Sample:
 
     def describe(self) -> dict[str, float]:
         return gait.describe(self.clip, REFERENCE, self.path, self.steady)
+
+    @cached_property
+    def postures(self) -> Array:
+        """(windows, values) mean rotations of the pelvis and the upper body, over the same windows."""
+        values = ft.encode(self.clip, self.path)[self.steady, ft.POSTURE]
+        return sliding_window_view(values, WINDOW, axis=0)[:: WINDOW // 2].mean(-1)
+
+    def usual(self, name: str) -> float:
+        """A descriptor's mean over the windows, in which slow changes of pose do not count as swing."""
+        return float(self.windows[:, list(self.describe()).index(name)].mean())
 
     @cached_property
     def windows(self) -> Array:
@@ -97,4 +108,4 @@ def generated(model: Model, cast: Cast, plan: Plan) -> Sample:
 def generated_grid(model: Model, cast: Cast) -> dict[Pair, Sample]:
     pairs = [(persona, style) for persona in cast.personas for style in cast.styles]
     bar = tqdm(enumerate(pairs), "generating", len(pairs), disable=None)
-    return {pair: generated(model, cast, Plan(*pair, seed=seed)) for seed, pair in bar}
+    return {pair: generated(model, cast, Plan(pair[0], pair[1], seed=seed)) for seed, pair in bar}
