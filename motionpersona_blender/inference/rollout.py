@@ -62,6 +62,9 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
         out[start : start + BLOCK] = block
         yield start / (WARM_UP + frames)
     out = out[WARM_UP : WARM_UP + frames]
+    # The flow leaves a faint tremor, which shows only while standing.
+    standing = smoothstep(1 - np.abs(rates).sum(1) / 0.15) * smoothstep(5 * smooth(out[:, ft.CONTACTS].min(1), 3) - 4)
+    out += standing[:, None] * (smooth(out, 5) - out)
     # A gain enlarges the movement within a stride, and leaves the slow changes of pose as they are.
     gains = commands.shares @ np.stack([manner.gain for manner in commands.manners])
     out += (gains - 1) * (out - smooth(out, STRIDE_SIGMA))

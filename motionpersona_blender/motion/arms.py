@@ -9,8 +9,9 @@ from .arrays import Array, dot, envelope, norm, smoothstep
 from .clip import Clip
 from .skeleton import ARMS, CHEST, ELBOWS, PELVIS, SHOULDERS, SIDE_SIGNS, SPINE1, SPINE2, TRUNK_LEVELS, WRISTS, Body
 
-HAND = 0.17  # from the wrist to the fingertips, at the reference leg length
-THICKNESS = np.array([1.15, 1.1, 0.8, 1.2, 0.8])  # at the elbow, forearm, wrist, thumb and fingertips, in forearm radii
+# A relaxed left hand's thumb and fingertips, from the wrist in a T-pose, at the reference leg length.
+HAND = np.array([(0.1, -0.06, -0.06), (0.16, 0.0, -0.05)])
+THICKNESS = np.array([1.15, 1.1, 0.8, 0.5, 0.6])  # at the elbow, forearm, wrist, thumb and fingertips, in forearm radii
 SQUARENESS = 2.4  # of a slice; 2 is an ellipse
 MAX_TURN = np.radians(20)  # in one pass
 
@@ -26,8 +27,9 @@ def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
     """For (frames, 2, 5) points along the arms: the way out of the trunk, and the lever from the shoulder."""
     positions, pose = clip.positions(body), body.t_pose()
     elbow, wrist = positions[:, ELBOWS], positions[:, WRISTS]
-    hand = wrist + clip.rotations[:, WRISTS][..., 0] * (HAND * body.scale * np.array(SIDE_SIGNS))[:, None]
-    points = np.stack([elbow, (elbow + wrist) / 2, wrist, (wrist + hand) / 2, hand], 2).reshape(len(clip), -1, 3)
+    tips = HAND * body.scale * np.array([(1, 1, 1), (-1, 1, 1)])[:, None]
+    hand = wrist[:, :, None] + tips @ rot.inverse(clip.rotations[:, WRISTS])
+    points = np.concatenate([np.stack([elbow, (elbow + wrist) / 2, wrist], 2), hand], 2).reshape(len(clip), -1, 3)
     shoulders, margin = pose[SHOULDERS].mean(0), body.arm_radius * np.tile(THICKNESS, 2)[:, None]
     best = np.zeros_like(points)
     for level, (width, front, back) in zip(TRUNK_LEVELS, body.trunk, strict=True):

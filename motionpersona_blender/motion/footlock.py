@@ -11,7 +11,7 @@ import numpy as np
 from . import rotations as rot
 from .arrays import Array, Z, runs, smooth, smoothstep
 from .clip import Clip
-from .legs import lift_heels, lower_to_reach, reach_ankles, sole_points
+from .legs import lift_heels, lower_to_reach, reach_ankles, sole_points, spare_knees
 from .skeleton import ANKLES, TOES, Body
 
 MAX_TOE_BEND = np.radians(50)
@@ -49,9 +49,15 @@ def lock_feet(clip: Clip, body: Body, floor: Array | float = 0.0) -> Clip:
     bearing = smooth(np.c_[(shift[..., 2] * down).sum(1), down.sum(1)], 0.15 * clip.fps)
     clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 1e-3)) * Z)
     clip = lift_heels(clip, body, ankles + shift, down)
-    for _ in range(2):  # soles that are weighted to the shin move with the IK, so go round again
-        ankles, shift = shifts(clip)
-        clip = reach_ankles(lower_to_reach(clip, body, ankles + shift, down), body, ankles + shift)
+    ankles, shift = shifts(clip)
+    # Soles that are weighted to the shin move with the IK, so try it once, and correct again from there.
+    ankles, shift = shifts(reach_ankles(lower_to_reach(clip, body, ankles + shift, down), body, ankles + shift))
+    clip = lower_to_reach(clip, body, ankles + shift, down)
+    # A foot may also give as it lands or leaves, if the other one is firmly down or a flight is near.
+    firm = np.clip(4 * smooth(down.astype(float), 0.05 * clip.fps) - 2.9, 0, 1)
+    flight = smooth(~down.any(1, keepdims=True), 0.05 * clip.fps) > 0.05
+    free = np.maximum(~down, (1 - firm) * ((firm[:, ::-1] > firm) | flight))
+    clip = reach_ankles(clip, body, spare_knees(clip, body, ankles + shift, free))
     return replace(clip, contacts=down.astype(float))
 
 

@@ -58,6 +58,17 @@ def lower_to_reach(clip: Clip, body: Body, ankles: Array, needed: Array) -> Clip
     return replace(clip, root=clip.root - drop[:, None] * (0, 0, 1))
 
 
+def spare_knees(clip: Clip, body: Body, ankles: Array, free: Array) -> Array:
+    """Draw in ankle targets that would snap a knee straight, as far as each is `free` to move (0 to 1)."""
+    thigh, shin, hips = norm(body.offsets[KNEES]), norm(body.offsets[ANKLES]), hip_positions(clip, body)
+    length = np.minimum(norm(ankles - hips), _reach(body))
+    wanted = np.arccos(np.clip((length**2 - thigh**2 - shin**2) / (2 * thigh * shin), -1, 1))
+    own = np.arccos(np.clip(dot(clip.rotations[:, HIPS][..., 2], clip.rotations[:, KNEES][..., 2]), -1, 1))
+    bend = np.maximum(wanted, smooth(own, 0.025 * clip.fps) + smooth(wanted - own, 0.07 * clip.fps))
+    eased = np.sqrt(thigh**2 + shin**2 + 2 * thigh * shin * np.cos(bend))
+    return ankles + free[..., None] * (hips + unit(ankles - hips) * eased[..., None] - ankles)
+
+
 def reach_ankles(clip: Clip, body: Body, ankles: Array) -> Clip:
     """Bend both knees as hinges so that the ankles meet their (frames, 2, 3) targets. Feet keep their rotation."""
     thigh, shin = norm(body.offsets[KNEES]), norm(body.offsets[ANKLES])

@@ -18,6 +18,7 @@ MAX_MINUTES = 30
 MAX_SLOPE = 0.7
 SIDEWAYS_ACCELERATION = 1.3  # m/s² in a walk; a run takes more
 TURN_RATE = 1.7  # rad/s
+CREEP = 0.1  # m/s through the sharpest corner
 LEAD_IN, LEAD_OUT = 14, 36  # frames of standing, which the easing eats into
 
 
@@ -56,6 +57,7 @@ def travel(route: Array, speeds: Array, facing: float) -> tuple[Trajectory, Arra
     curvature = np.maximum(smooth(np.abs(np.gradient(yaw, along)), 2), 1e-6)
     vigour = np.clip(speeds / 1.4, 1, 2.5)
     limit = np.minimum(speeds, np.minimum(np.sqrt(SIDEWAYS_ACCELERATION * vigour / curvature), TURN_RATE / curvature))
+    limit = np.maximum(limit, np.minimum(speeds, CREEP))
     limit[[0, -1]] = 0
     gained = 2 * np.clip(1.1 * speeds.mean(), 0.6, 2.2) * along  # in speed squared, by accelerating all the way
     squared = np.minimum(
@@ -63,7 +65,9 @@ def travel(route: Array, speeds: Array, facing: float) -> tuple[Trajectory, Arra
         np.minimum.accumulate((limit**2 + gained)[::-1])[::-1] - gained,
     )
     speed = np.sqrt(np.maximum(squared, 1e-8))
-    times = np.r_[0, np.maximum(2 * steps / (speed[1:] + speed[:-1]), np.abs(np.diff(yaw)) / (2 * TURN_RATE)).cumsum()]
+    times = np.r_[
+        0, np.maximum(2 * steps / (speed[1:] + speed[:-1]), np.abs(np.diff(yaw)) / (1.4 * TURN_RATE)).cumsum()
+    ]
     if times[-1] > 60 * MAX_MINUTES:
         raise Refusal(f"The walk would take {times[-1] / 60:.0f} minutes, and the limit is {MAX_MINUTES}")
     frames = np.arange(-LEAD_IN, np.ceil(times[-1] * FPS) + LEAD_OUT)

@@ -1,6 +1,7 @@
 """Read a BVH file, plain or gzipped."""
 
 import gzip
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,8 +51,8 @@ def read(path: Path) -> Capture:
 
 
 def parse(text: str) -> Capture:
-    head, marker, tail = text.lower().replace(",", ".").partition("frame time")
-    if not marker:
+    head, *tail = re.split(r"frame\s+time\s*:?", text.lower().replace(",", "."), maxsplit=1)
+    if not tail:
         raise ValueError("it has no 'Frame Time' line")
     names: list[str] = []
     parents: list[int] = []
@@ -75,7 +76,7 @@ def parse(text: str) -> Capture:
             channels[-1] = rest[1:]
         elif word == "frames":
             declared = int(rest[-1])
-    numbers = np.array(tail.lstrip(": \t").split(), float)
+    numbers = np.array(tail[0].split(), float)
     width = sum(map(len, channels))
     if not width or declared < 2 or len(numbers) - 1 != declared * width:
         raise ValueError(f"it declares {declared} frames of {width} channels, and holds {len(numbers) - 1} numbers")

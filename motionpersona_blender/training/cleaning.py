@@ -53,7 +53,7 @@ def convert(capture: Capture, standing: Capture | None = None) -> tuple[Clip, Bo
     bones = find_joints(capture.names, capture.parents)
     if sum(bone != MISSING for bone in bones) < MIN_JOINTS:
         raise Refusal(f"fewer than {MIN_JOINTS} of the 22 joints were found")
-    legs = (capture.positions[:, bones[HIPS[0]]] - capture.positions[:, bones[ANKLES[0]]]).mean(0)
+    legs = capture.zero_pose[bones[HIPS[0]]] - capture.zero_pose[bones[ANKLES[0]]]
     upright = np.eye(3) if abs(legs[2]) > abs(legs[1]) else _Y_UP
     rest, rest_turns = joint_positions(capture.zero_pose, bones) @ upright.T, np.eye(3)
     trunk, leg = (

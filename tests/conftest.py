@@ -1,0 +1,41 @@
+import os
+
+import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import bpy
+
+import motionpersona_blender
+from motionpersona_blender import library
+from motionpersona_blender.blender import preferences, settings
+from motionpersona_blender.inference import model as models
+
+
+@pytest.fixture(scope="session")
+def model():
+    return models.load()
+
+
+@pytest.fixture(scope="session")
+def cast(model):
+    return library.cast(model)
+
+
+@pytest.fixture
+def scene(tmp_path, monkeypatch):
+    """An empty file with the add-on on, and a library of learned walks of its own."""
+    (tmp_path / "library").mkdir()
+    monkeypatch.setattr(preferences, "library_folder", lambda create=False: tmp_path / "library")
+    preferences.learned.cache_clear()
+    settings.refresh()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    motionpersona_blender.register()
+    yield bpy.context.scene
+    motionpersona_blender.unregister()  # 4.5 hangs at exit otherwise
+
+
+@pytest.fixture
+def hero(scene):
+    bpy.ops.motionpersona.add_character()
+    return bpy.context.object

@@ -1,0 +1,38 @@
+"""BVH files made from the shipped model's own walks, so that the data tests need no capture."""
+
+import numpy as np
+
+from motionpersona_blender import generation
+from motionpersona_blender.inference.rollout import finish
+from motionpersona_blender.motion import rotations as rot
+from motionpersona_blender.motion.skeleton import JOINTS, PARENTS, REFERENCE
+from motionpersona_blender.planning.plan import Plan
+
+TO_Y_UP = rot.about(0, -np.pi / 2)
+
+
+def walk(model, cast, length=8, **chosen):
+    along = np.arange(0, length, 0.1)
+    performance = finish(generation.perform(model, cast, Plan(**chosen), np.c_[along, np.sin(along / 2), 0 * along], 1))
+    return finish(generation.fit(model, performance, REFERENCE, 30))
+
+
+def text(clip, floor=0.0):
+    """In centimetres with Y up."""
+    turns, lines = TO_Y_UP @ clip.rotations @ TO_Y_UP.T, ["HIERARCHY"]
+    columns = [100 * (clip.positions(REFERENCE)[:, 0] + (0, 0, floor)) @ TO_Y_UP.T]
+
+    def describe(joint):
+        offset = " ".join(f"{x:.4f}" for x in 100 * TO_Y_UP @ REFERENCE.offsets[joint])
+        channels = "3" if joint else "6 Xposition Yposition Zposition"
+        lines.extend([f"{'JOINT' if joint else 'ROOT'} {JOINTS[joint]}", "{", f"OFFSET {offset}"])
+        lines.append(f"CHANNELS {channels} Zrotation Xrotation Yrotation")
+        local = rot.inverse(turns[:, PARENTS[joint]]) @ turns[:, joint] if joint else turns[:, 0]
+        columns.append(np.degrees(rot.to_euler(local, "YXZ"))[:, [2, 0, 1]])
+        for child in np.flatnonzero(np.array(PARENTS) == joint):
+            describe(child)
+        lines.extend(["End Site", "{", "OFFSET 0 1 0", "}"] * (joint not in PARENTS) + ["}"])
+
+    describe(0)
+    lines += ["MOTION", f"Frames: {len(clip)}", f"Frame Time: {1 / clip.fps:.8f}"]
+    return "\n".join(lines + [" ".join(f"{x:.4f}" for x in row) for row in np.hstack(columns)]) + "\n"

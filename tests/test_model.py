@@ -1,0 +1,143 @@
+"""What the shipped model does, judged from the body's movement."""
+
+import numpy as np
+import pytest
+
+from motionpersona_blender import generation
+from motionpersona_blender.body import mannequin
+from motionpersona_blender.body.measuring import body_of
+from motionpersona_blender.errors import Refusal
+from motionpersona_blender.inference.rollout import finish
+from motionpersona_blender.motion import gait
+from motionpersona_blender.motion.arrays import norm, runs
+from motionpersona_blender.motion.skeleton import ANKLES, REFERENCE, WRISTS
+from motionpersona_blender.planning.cast import ATTRIBUTES, nearest_persona, read_entries
+from motionpersona_blender.planning.plan import Plan
+
+PERSONAS, STYLES = read_entries("personas"), read_entries("styles")
+
+
+@pytest.fixture
+def walk(model, cast):
+    def run(length=9, line=None, **chosen):
+        line = np.array([(0, 0, 0), (0, -length, 0.0)]) if line is None else line
+        performance = finish(generation.perform(model, cast, Plan(**chosen), line, 1.0))
+        clip, path = finish(generation.fit(model, performance, REFERENCE, 30)), performance.trajectory
+        speeds = norm(path.rates()[:, :2])
+        return clip, path, gait.describe(clip, REFERENCE, path, speeds > 0.85 * speeds.max())
+
+    return run
+
+
+def jolt(clip):
+    return norm(np.diff(clip.positions(REFERENCE), 2, axis=0)).max(1)
+
+
+def test_the_cast():
+    required = "neutral angry depressed fear happy bigstep drunk swimming twofootjump elderly zombie sneaky march"
+    assert set(required.split()) <= STYLES.keys()
+    assert len(STYLES) >= 20
+    assert len({persona.performer for persona in PERSONAS.values()}) == len(PERSONAS) >= 16
+    for persona in PERSONAS.values():
+        assert persona.body in mannequin.presets()
+        assert all(persona.attributes[name] in levels for name, levels in ATTRIBUTES.items())
+        assert PERSONAS[nearest_persona(PERSONAS, persona.attributes)].attributes == persona.attributes
+
+
+@pytest.mark.parametrize(
+    "chosen", [{"persona": name} for name in PERSONAS] + [{"style": name} for name in STYLES], ids=str
+)
+def test_everyone_starts_steps_at_their_own_pace_and_stops(walk, cast, chosen):
+    plan = Plan(**chosen)
+    manner = cast.manner(plan.persona, plan.style)
+    clip, _, figures = walk(7 * manner.speed, **chosen)
+    assert figures["speed"] * REFERENCE.leg == pytest.approx(manner.speed, rel=0.05)
+    assert figures["cadence"] == pytest.approx(manner.cadence, rel=0.35)
+    assert (clip.contacts[[0, -1]] == 1).all()
+    assert gait.sole_height(clip, REFERENCE).min() > -0.01
+    assert np.median(gait.foot_slide(clip, REFERENCE)) < 1
+
+
+def test_ten_minutes_neither_drift_freeze_nor_explode(walk):
+    along = np.arange(0, 800, 0.2)
+    clip, path, _ = walk(line=np.c_[along, 3 * np.sin(along / 5), 0 * along])
+    minute = np.arange(len(clip)) // 1800
+    assert minute[-1] >= 10
+    assert norm((clip.root - path.points)[:, :2]).max() < 0.15
+    assert jolt(clip).max() < 0.15
+    rows = [gait.describe(clip, REFERENCE, path, minute == index) for index in range(10)]
+    for name in ("cadence", "arm_swing", "knee_range", "hip_height", "joint_speed"):
+        values = np.array([row[name] for row in rows])
+        assert np.abs(values / np.median(values) - 1).max() < 0.1, name
+
+
+def test_speed_turns_a_walk_into_a_run(walk):
+    slow, usual, fast = (walk(14, speed=speed)[2] for speed in (0.6, 1.4, 3.0))
+    assert slow["cadence"] < usual["cadence"] < fast["cadence"]
+    assert fast["feet_down"] < 1 < usual["feet_down"]
+    assert fast["elbow_bend"] > usual["elbow_bend"] + 30
+
+
+@pytest.mark.parametrize(("facing", "forward"), [("backward", (0, 1)), ("left", (1, 0)), ("right", (-1, 0))])
+@pytest.mark.parametrize("persona", ["plain", "bold"])
+def test_backward_and_sideways(model, cast, walk, facing, forward, persona):
+    clip, _, figures = walk(4, facing=facing, persona=persona)
+    assert -clip.rotations[:, 0, :2, 1].mean(0) @ forward > 0.85
+    assert figures["cadence"] > 1
+    assert np.percentile(gait.foot_slide(clip, REFERENCE), 90) < 5
+
+
+def test_twofootjump_flies_like_a_thrown_body(walk):
+    clip, _, _ = walk(style="twofootjump")
+    flights = [(a, b) for a, b in runs(gait.sole_height(clip, REFERENCE) > 0.02) if b - a > 5]
+    assert len(flights) >= 4
+    assert np.mean(clip.contacts[:, 0] == clip.contacts[:, 1]) > 0.9
+    gravity = [2 * np.polyfit(np.arange(a, b) / 30, clip.root[a:b, 2], 2)[0] for a, b in flights]
+    assert -14 < np.median(gravity) < -6
+
+
+def test_bigstep_is_a_walk_with_longer_steps(walk):
+    plain, big = walk()[2], walk(12, style="bigstep")[2]
+    assert big["step_length"] > 1.3 * plain["step_length"]
+    assert big["feet_down"] > 1
+
+
+def test_strength_and_blend_lie_between(walk):
+    heights = [walk(5, style="zombie", strength=strength)[2]["hand_height"] for strength in (0, 0.5, 1)]
+    assert heights[0] + 0.1 < heights[1] < heights[2] - 0.1
+    mixed = walk(5, style="zombie", blend_style="elderly", blend=0.5)[2]
+    assert 0 < mixed["hand_height"] < heights[2] - 0.1
+    assert mixed["trunk_lean"] > 5
+
+
+@pytest.mark.parametrize(("first", "second"), [("neutral", "zombie"), ("elderly", "happy"), ("march", "crouch")])
+def test_a_change_of_style_leaves_no_seam(walk, first, second):
+    changing = walk(style=first, changes=((0.5, second),))[0]
+    assert jolt(changing).max() < 1.4 * max(jolt(walk(style=style)[0]).max() for style in (first, second))
+
+
+def test_a_persona_shows_through_a_style_it_never_did(walk):
+    timid, bold = (walk(5, persona=persona, style="zombie")[2] for persona in ("timid", "bold"))
+    assert min(timid["hand_reach"], bold["hand_reach"]) > 0.4
+    assert timid["head_pitch"] > bold["head_pitch"] + 10
+    assert timid["speed"] < bold["speed"]
+
+
+def test_the_decoder_carries_one_motion_on_each_body(model, cast):
+    child, heavy = (body_of(mannequin.figure(mannequin.presets()[name])) for name in ("child", "heavy"))
+    line, spread, steps = np.array([(0, 0, 0), (0, -6, 0.0)]), [], []
+    performance = finish(generation.perform(model, cast, Plan(), line, 1.0))
+    for body in (child, heavy):
+        clip, _ = generation.carry(model, performance, body)
+        positions = clip.positions(body) / body.scale
+        spread.append(np.ptp(positions[:, WRISTS, 0], axis=1).mean())
+        steps.append(np.diff(positions[:, ANKLES, 1])[:, 0])
+        assert np.median(gait.foot_slide(clip, body)) < 6
+    assert spread[1] > spread[0] + 0.05
+    assert np.corrcoef(steps)[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("chosen", [{"strength": 2}, {"seed": -1}, {"speed": float("nan")}, {"facing": "up"}])
+def test_a_plan_out_of_range_is_refused(chosen):
+    with pytest.raises(Refusal, match=next(iter(chosen))):
+        Plan(**chosen)

@@ -1,0 +1,47 @@
+"""The walk limits, measured by a tool that shares no code with the product."""
+
+import numpy as np
+import pytest
+import stage
+
+pytestmark = stage.needs_shared
+
+
+def missed(armature, bones, line, seeds):
+    tool, path = stage.measuring_tool(), stage.curve(stage.LINES[line])
+    found = {}
+    for seed in range(seeds):
+        stage.generate(armature, path, seed=seed)
+        misses = tool.misses(tool.measure(tool.sample(armature, bones or tool.SMPLX_BONES), tool.world_vertices(path)))
+        found |= {(seed, name): value for name, value in misses.items()}
+    return found
+
+
+@pytest.mark.parametrize("line", stage.LINES)
+def test_built_in_body(hero, line):
+    assert missed(hero, None, line, 5) == {}
+
+
+@pytest.mark.parametrize("line", stage.LINES)
+def test_mixamo_child(scene, line):
+    assert missed(*stage.import_rig("mh_child_mixamo.fbx"), line, 5) == {}
+
+
+@pytest.mark.parametrize("line", stage.LINES)
+@pytest.mark.parametrize("height", [1.05, 1.95])
+def test_shortest_and_tallest(hero, height, line):
+    hero.motionpersona.height = height
+    assert missed(hero, None, line, 1) == {}
+
+
+@pytest.mark.parametrize("name", ["crimsom.vrm", "valid_female.glb", "mh_female_cmu.glb"])
+def test_other_rigs_with_mixamo_names(scene, name):
+    assert missed(*stage.import_rig(name), "s_curve", 1) == {}
+
+
+def test_a_shaky_line_gives_a_calm_walk(hero):
+    tool, line = stage.measuring_tool(), stage.LINES["s_curve"]
+    shake = np.random.default_rng(0).normal(0, 0.03, line.shape)
+    shake[[0, -1]] = 0
+    stage.generate(hero, stage.curve(line + shake))
+    assert tool.misses(tool.measure(tool.sample(hero, tool.SMPLX_BONES), np.pad(line, [(0, 0), (0, 1)]))) == {}
