@@ -44,7 +44,7 @@ def preview(armatures: list[bpy.types.Object], out: Path) -> None:
         last = armature.animation_data.action.frame_range[1]
         for frame in np.interp(np.arange(POSES), (0, 1, POSES - 2, POSES - 1), (1, 0.25 * last, 0.72 * last, last)):
             poses += render.frozen(bpy.context, armature, round(frame))
-    with render.studio(poses, (1400, 740)) as scene:
-        scene.display.render_aa, scene.display.shading.show_shadows = "8", True
-        render.shoot(scene, 1, np.array([0, 0, 0.8]), 0, 10.4, 0.62).save(out)
+    with render.studio(poses, (1400, 720)) as scene:
+        scene.display.render_aa, scene.display.shading.show_shadows = "5", True
+        render.shoot(scene, 1, np.array([0, 0, 0.8]), 0, 11, 0.62).save(out)
     render.discard(poses)

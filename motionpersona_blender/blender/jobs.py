@@ -6,7 +6,6 @@ from .. import generation
 from ..errors import Refusal
 from ..inference import model as models
 from ..inference.rollout import Job, T, finish
-from ..motion.clip import Clip
 from ..motion.rig import Rig, measure
 from ..motion.skeleton import Body
 from ..planning.cast import Cast
@@ -54,23 +53,15 @@ def generate(
     return f"Made '{action.name}': {len(clip) / fps:.1f} s, frames {start} to {start + len(clip) - 1}{warning}"
 
 
-def fitted(
-    context: bpy.types.Context, armature: bpy.types.Object, take: takes.Take, fps: float
-) -> tuple[Rig, Body, Clip]:
-    rig = rigs.read(context, armature)
-    body = _body(armature, rig)
-    job = generation.fit(models.load(), take.performance, body, fps, armature.motionpersona.arm_spacing)
-    return rig, body, finish(job)
-
-
 def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
     """Fit the current take to the body as it now is. Returns a line for the user, or an empty one."""
     action = takes.current(armature)
     if action is None:
         return ""
     baking.check_writable(armature)
-    take, notes = takes.load(action), []
-    rig, body, clip = fitted(context, armature, take, take.fps)
+    take, rig, notes = takes.load(action), rigs.read(context, armature), []
+    body = _body(armature, rig)
+    clip = finish(generation.fit(models.load(), take.performance, body, take.fps, armature.motionpersona.arm_spacing))
     keys = baking.channels(armature, rig, clip)
     if takes.edited(action) or action.users > 1 + action.use_fake_user or not action.is_editable:
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")

@@ -16,10 +16,10 @@ SQUARENESS = 2.4  # of a slice; 2 is an ellipse
 MAX_TURN = np.radians(20)  # in one pass
 
 
-def _turned(clip: Clip, vectors: Array) -> Clip:
-    """Each whole arm turned about its shoulder by (frames, 2, 3) world rotation vectors."""
+def _turned(clip: Clip, vectors: Array, joints: Array = ARMS) -> Clip:
+    """Each arm's joints turned together by (frames, 2, 3) world rotation vectors."""
     rotations = clip.rotations.copy()
-    rotations[:, ARMS] = rot.from_vector(vectors)[:, :, None] @ rotations[:, ARMS]
+    rotations[:, joints] = rot.from_vector(vectors)[:, :, None] @ rotations[:, joints]
     return replace(clip, rotations=rotations)
 
 
@@ -46,15 +46,29 @@ def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
     return best.reshape(-1, 2, 5, 3), points.reshape(-1, 2, 5, 3) - positions[:, SHOULDERS, None]
 
 
+def _covering(turns: Array, fps: float) -> Array:
+    """One smooth turn for each arm that does what any of its points asks for."""
+    turns = np.clip(turns, -MAX_TURN, MAX_TURN)
+    return envelope(np.maximum(turns, 0).max(2), 0.08 * fps) - envelope(np.maximum(-turns, 0).max(2), 0.08 * fps)
+
+
 def clear_arms(clip: Clip, body: Body) -> Clip:
-    chest, sigma = clip.rotations[:, CHEST, None], 0.08 * clip.fps
-    for _ in range(5):
+    chest = clip.rotations[:, CHEST, None]
+    for attempt in range(9):
         push, lever = _pushes(clip, body)
         if norm(push).max() < 0.004 * body.scale:
             break
-        turns = np.clip(np.cross(lever, push) @ chest / dot(lever, lever)[..., None], -MAX_TURN, MAX_TURN)
-        turn = envelope(np.maximum(turns, 0).max(2), sigma) - envelope(np.maximum(-turns, 0).max(2), sigma)
-        clip = _turned(clip, rot.apply(chest, turn))
+        if attempt % 2 == 0:
+            turns = np.cross(lever, push) @ chest / dot(lever, lever)[..., None]
+            clip = _turned(clip, rot.apply(chest, _covering(turns, clip.fps)))
+        else:  # no turn of the shoulder takes a hand further from it, so the elbow opens too
+            hinge = clip.rotations[:, SHOULDERS][..., 2] * np.array(SIDE_SIGNS)[:, None]
+            bend = np.arccos(
+                np.clip(dot(*(clip.rotations[:, joints][..., 0] for joints in (SHOULDERS, ELBOWS))), -1, 1)
+            )
+            sweep = np.cross(hinge[:, :, None], lever[:, :, 2:] - lever[:, :, :1])
+            opening = _covering(np.maximum(dot(push[:, :, 2:], sweep), 0) / (dot(sweep, sweep) + 1e-9), clip.fps)
+            clip = _turned(clip, hinge * np.minimum(opening, bend / 2)[..., None], ARMS[:, 1:])
     return clip
 
 

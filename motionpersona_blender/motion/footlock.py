@@ -18,6 +18,7 @@ MAX_TOE_BEND = np.radians(50)
 MAX_TWIST_HELD = np.radians(20)
 FLAT_WITHIN = np.radians(7)
 SWING_CLEARANCE = 0.012  # at the reference leg length
+LONGEST_FOOT = 0.32  # a longer one tilts less, or it would lever the knee up
 SHORTEST_CONTACT_S = 0.06
 
 
@@ -36,7 +37,8 @@ def lock_feet(clip: Clip, body: Body, floor: Array | float = 0.0) -> Clip:
     """`floor` is one height, or one for each frame."""
     down = planted(clip.contacts, clip.fps)
     floors = np.broadcast_to(floor, len(clip))
-    clip = _settle_feet(clip, down)
+    span = float(np.ptp(body.soles[0].points[:, 1, 1])) / body.scale
+    clip = _settle_feet(clip, down, min(1.0, LONGEST_FOOT / max(span, 1e-6)))
 
     def shifts(clip: Clip) -> tuple[Array, Array]:
         positions = clip.positions(body)
@@ -72,13 +74,13 @@ def _bridge(values: Array, known: Array) -> Array:
     return values[index[low]] * (1 - share) + values[index[np.minimum(low + 1, len(index) - 1)]] * share
 
 
-def _settle_feet(clip: Clip, down: Array) -> Clip:
+def _settle_feet(clip: Clip, down: Array, rolling: float) -> Clip:
     """Stop planted feet from twisting and rocking, and keep the toes on the floor as the heel lifts."""
     rotations = clip.rotations.copy()
     for side in range(2):
         foot, on = rotations[:, ANKLES[side]], down[:, side]
         yaw = rot.heading(foot)
-        tilt = rot.to_vector(rot.about(2, -yaw) @ foot)
+        tilt = rot.to_vector(rot.about(2, -yaw) @ foot) * rolling
         near = np.minimum(2 * smooth(on.astype(float), 0.05 * clip.fps), 1)
         tilt *= 1 - near[:, None] * np.exp(-((tilt / (FLAT_WITHIN, 2 * FLAT_WITHIN, 1)) ** 2))
         held = np.zeros(len(clip))

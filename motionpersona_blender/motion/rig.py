@@ -30,6 +30,9 @@ from .skeleton import (
     plain_sole,
 )
 
+# Armour, a cape or a cartoon belly counts as trunk only until hanging arms stand out by this much.
+MAX_ARM_HANG = np.radians(25)
+
 
 @dataclass(frozen=True)
 class Rig:
@@ -67,7 +70,10 @@ def measure(rig: Rig) -> Body:
     trunk = (pose[owner] + local)[np.isin(owner, [PELVIS, SPINE1, SPINE2, CHEST, *HIPS])]
     forearm = local[np.isin(owner, ELBOWS)]
     radius = float(np.median(norm(forearm[:, 1:]))) if len(forearm) else bare.arm_radius
-    return Body(offsets, bare.soles, _trunk(trunk, pose[SHOULDERS].mean(0), bare.trunk), radius)
+    sections, shoulder = _trunk(trunk, pose[SHOULDERS].mean(0), bare.trunk), pose[SHOULDERS[0]]
+    room = shoulder[0] + np.tan(MAX_ARM_HANG) * (1 - TRUNK_LEVELS) * shoulder[2] - 1.2 * radius
+    sections *= np.clip(room / np.maximum(sections[:, 0], 1e-6), 0.2, 1)[:, None]
+    return Body(offsets, bare.soles, sections, radius)
 
 
 def _trunk(points: Array, shoulders: Array, default: Array) -> Array:

@@ -53,6 +53,7 @@ class Entry:
     description: str
     performer: str
     body: str = "average"
+    presence: float = 1.0  # how much of a persona's posture carries into other styles
     attributes: dict[str, str] = field(default_factory=dict)
 
 
@@ -95,8 +96,8 @@ class Cast:
 
     def manner(self, persona: str, style: str) -> Manner:
         """The captured pair, or else the style's own performer moved by this persona's measured effects."""
-        performer = self.personas[choose("persona", persona, self.personas)].performer
-        entry = self.styles[choose("style", style, self.styles)]
+        walker = self.personas[choose("persona", persona, self.personas)]
+        performer, entry = walker.performer, self.styles[choose("style", style, self.styles)]
         if (performer, entry.id) in self.captured:
             return self.captured[performer, entry.id]
         for pair in ((entry.performer, entry.id), (performer, NEUTRAL)):
@@ -106,9 +107,10 @@ class Cast:
         base = self.captured.get((entry.performer, NEUTRAL), self.average)
         tempo = float(np.clip(TEMPO_CARRY * np.log(own.cadence / base.cadence), -0.13, 0.13))
         stride = (own.speed / own.cadence * base.cadence / base.speed) ** STRIDE_CARRY
+        bearing = own.posture - base.posture + STANCE_CARRY * (own.stance - base.stance)
         return replace(
             source,
-            posture=source.posture + own.posture - base.posture + STANCE_CARRY * (own.stance - base.stance),
+            posture=source.posture + walker.presence * bearing,
             speed=source.speed * float(np.exp(tempo) * np.clip(stride, 0.88, 1.1)),
             tempo=source.tempo + tempo,
             gain=source.gain * np.clip((own.swing / base.swing) ** SWING_CARRY, 0.8, 1.2),

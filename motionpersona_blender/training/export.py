@@ -13,6 +13,7 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
+from tqdm import tqdm
 
 from ..errors import Refusal
 from ..inference import model
@@ -60,7 +61,9 @@ def import_prior(path: Path) -> Prior:
     return network.to(loop.DEVICE)
 
 
-def _manners(run: Run, prior: Prior) -> tuple[dict[tuple[str, str], Manner], Manner]:
+def _manners(
+    run: Run, prior: Prior, captures: dict[tuple[str, str], np.ndarray]
+) -> tuple[dict[tuple[str, str], Manner], Manner]:
     """Each captured pair's, and the average one."""
     performers, styles = names(run.windows)
 
@@ -68,10 +71,8 @@ def _manners(run: Run, prior: Prior) -> tuple[dict[tuple[str, str], Manner], Man
         return torch.cat([prior.performers[performer], prior.styles[style]]).detach().cpu().numpy()
 
     captured = {
-        (who, how): manners.measure(
-            np.concatenate([take.features for take in takes]), code(performers.index(who) + 1, styles.index(how) + 1)
-        )
-        for (who, how), takes in by_pair([take for take in run.takes if not take.held_out]).items()
+        (who, how): manners.measure(values, code(performers.index(who) + 1, styles.index(how) + 1))
+        for (who, how), values in captures.items()
     }
     neutral = [manner for (_, style), manner in captured.items() if style == NEUTRAL]
     return captured, manners.average(neutral or list(captured.values()), code(0, 0))
@@ -108,10 +109,15 @@ def write(run: Run, folder: Path) -> None:
         model.PRIOR: _graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
         model.DECODER: _graph(shaper, motion, "carried", {0: "batch", 1: "frames"}),
     }
-    captured, average = _manners(run, prior)
+    groups = by_pair([take for take in run.takes if not take.held_out])
+    captures = {pair: np.concatenate([take.features for take in takes]) for pair, takes in groups.items()}
+    captured, average = _manners(run, prior, captures)
     networks = model.session(files[model.PRIOR]), None
     draft = model.Model("", *networks, run.codec.mean, run.codec.basis, np.zeros(0), {}, average, *SAMPLING)
-    captured = {pair: manners.calibrated(draft, manner, 40) for pair, manner in captured.items()}
+    captured = {
+        pair: manners.calibrated(draft, captured[pair], captures[pair])
+        for pair in tqdm(captured, "calibrating", disable=None)
+    }
     files[model.TABLES] = _tables(run, captured, average)
     card = {
         "version": model.CARD_VERSION,

@@ -39,7 +39,7 @@ def _capture(takes: list[Take], scale: float) -> generation.Performance:
     speed = manners.usual_speed(np.concatenate([take.features for take in takes]))
     parts = []
     for values in (take.features for take in takes if len(take.features) > 2 * FPS):
-        oddness = smooth(norm(values[:, :3] + (0, speed, 0)), 20)
+        oddness = smooth(norm(values[:, :3] * (1, 1, 0.25) + (0, speed, 0)), 20)
         middle = int(oddness[30:-30].argmin()) + 30
         parts.append((oddness[middle], values[max(middle - 60, 0) : middle + 60]))
     values = min(parts, key=lambda part: part[0])[1]

@@ -62,7 +62,8 @@ def fit(model: models.Model, sources: list[Array], steps: int) -> Manner:
         optimiser.zero_grad()
         (loss(code, step + 1) + 0.01 * (code - start).square().mean()).backward()
         optimiser.step()
-    return manners.calibrated(model, manners.measure(np.concatenate(sources), code.detach().cpu().numpy()), 60)
+    capture = np.concatenate(sources)
+    return manners.calibrated(model, manners.measure(capture, code.detach().cpu().numpy()), capture)
 
 
 def learn_file(sources: list[Path], kind: str | None, name: str | None, out: Path, steps: int) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..inference.layout import STRIDE_SIGMA
 from ..inference.model import Model
@@ -10,13 +11,16 @@ from ..inference.rollout import finish, perform
 from ..motion import features as ft
 from ..motion.arrays import Array, norm, smooth
 from ..motion.clip import FPS
-from ..motion.skeleton import ANKLES, HIPS, KNEES, PELVIS, SPINE1
+from ..motion.skeleton import ANKLES, ELBOWS, HIPS, KNEES, PELVIS, REFERENCE, SHOULDERS, SPINE1, WRISTS
+from ..motion.trajectory import Trajectory
 from ..planning import route
 from ..planning.cast import MANNER_FIELDS, Manner
 from ..planning.commands import Commands
 from .windows import cruising, mean_posture
 
 CALIBRATION_SEED = 10**6  # one that no evaluation uses
+CALIBRATION_SECONDS = 40
+_ARMS = ft.channels(SHOULDERS + ELBOWS)
 _LEGS = ft.channels(HIPS + KNEES + ANKLES)
 _STANCE = [*_LEGS[1::3], *_LEGS[2::3], ft.FEET.start, ft.FEET.start + 3]
 
@@ -61,6 +65,14 @@ def _cadence(values: Array, mask: Array) -> float:
     return max(float(landings[mask].mean()) * FPS, 0.3)
 
 
+def _hand_swing(values: Array, mask: Array) -> float:
+    """How far the hands go back and forth within two seconds."""
+    count = int(mask.sum())
+    positions = ft.decode(values[mask], Trajectory(np.zeros((count, 3)), np.zeros(count))).positions(REFERENCE)
+    windows = sliding_window_view((positions[:, WRISTS] - positions[:, SHOULDERS])[..., 1], min(60, count), axis=0)
+    return float(np.ptp(np.percentile(windows[::30], (5, 95), axis=-1), axis=0).mean()) + 1e-4
+
+
 def measure(values: Array, code: Array) -> Manner:
     mask, stance = at_pace(values), np.zeros(ft.COUNT)
     slowest, fastest = np.percentile(norm(values[cruising(values), :2]), (10, 95)).tolist()
@@ -75,16 +87,19 @@ def average(manners: list[Manner], code: Array) -> Manner:
     return replace(mean, code=code, posture=(mean.posture + ft.mirror(mean.posture)) / 2)
 
 
-def calibrated(model: Model, manner: Manner, seconds: float) -> Manner:
+def calibrated(model: Model, manner: Manner, capture: Array) -> Manner:
     """A few flow steps give a gait that is a little too small. Walk a bendy line, and measure what to make up."""
-    along = np.arange(0, seconds * manner.speed, route.STEP)
+    along = np.arange(0, CALIBRATION_SECONDS * manner.speed, route.STEP)
     line = route.calm(np.c_[along, 0.5 * np.sin(along / 1.5), 0 * along])
     trajectory, _ = route.travel(line, np.full(len(line), manner.speed), 0.0)
 
-    def walk(tempo: float) -> tuple[Array, Array]:
-        orders = Commands(trajectory, [manner], np.ones((len(trajectory), 1)), np.array([tempo]), CALIBRATION_SEED)
-        values = finish(perform(model, orders))
+    def walk(manner: Manner, seed: int) -> tuple[Array, Array]:
+        shares, tempos = np.ones((len(trajectory), 1)), np.array([manner.tempo])
+        values = finish(perform(model, Commands(trajectory, [manner], shares, tempos, CALIBRATION_SEED + seed)))
         return values, at_pace(values)
 
-    tempo = float(np.clip(1.5 * np.log(manner.cadence / _cadence(*walk(0))), -0.14, 0.14))
-    return replace(manner, tempo=tempo, gain=np.clip(manner.swing / _swing(*walk(tempo)), 0.85, 1.6))
+    manner = replace(manner, tempo=np.clip(1.5 * np.log(manner.cadence / _cadence(*walk(manner, 0))), -0.14, 0.14))
+    manner = replace(manner, gain=np.clip(manner.swing / _swing(*walk(manner, 1)), 0.85, 1.6))
+    gain, swung = manner.gain.copy(), np.mean([_hand_swing(*walk(manner, seed)) for seed in (2, 3)])
+    gain[_ARMS] *= np.clip(_hand_swing(capture, at_pace(capture)) / swung, 0.8, 1.35)
+    return replace(manner, gain=gain)
