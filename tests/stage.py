@@ -26,10 +26,18 @@ def measuring_tool():
     return SimpleNamespace(**runpy.run_path(str(SHARED / "tools/measure_bake.py")))
 
 
+def catalogue(kind):
+    """The file names of the shared rigs of a kind."""
+    rigs = json.loads((SHARED / "rigs/rigs.json").read_text()) if SHARED.is_dir() else []
+    return [rig["file"] for rig in rigs if rig["kind"] == kind and "bones" in rig]
+
+
 def import_rig(name):
-    (bpy.ops.import_scene.fbx if name.endswith(".fbx") else bpy.ops.import_scene.gltf)(
-        filepath=str(SHARED / "rigs" / name)
-    )
+    path = str(SHARED / "rigs" / name)
+    if name.endswith(".blend"):
+        bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
+    else:
+        (bpy.ops.import_scene.fbx if name.endswith(".fbx") else bpy.ops.import_scene.gltf)(filepath=path)
     bones = next(rig["bones"] for rig in json.loads((SHARED / "rigs/rigs.json").read_text()) if rig["file"] == name)
     return next(found for found in bpy.data.objects if found.type == "ARMATURE"), bones
 

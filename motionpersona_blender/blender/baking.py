@@ -11,9 +11,10 @@ from ..motion import rotations as rot
 from ..motion.arrays import Array, norm, unit
 from ..motion.clip import Clip
 from ..motion.hands import relaxed_fingers
-from ..motion.humanoid import ancestry
-from ..motion.rig import Rig, local_poses
-from ..motion.skeleton import PELVIS
+from ..motion.posing import local_poses
+from ..motion.rig import Rig
+from ..motion.skeleton import MISSING
+from . import controls
 from .rigs import even_scale
 
 LINEAR = 1  # of Keyframe.interpolation
@@ -24,6 +25,7 @@ class Channel(NamedTuple):
     bone: str
     data_path: str
     values: Array  # (frames or 1, components)
+    joint: int = MISSING  # that the bone moves with
 
 
 def _rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
@@ -37,23 +39,35 @@ def _rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
     return Channel(bone.name, bone.path_from_id("rotation_axis_angle"), values)
 
 
-def channels(armature: bpy.types.Object, rig: Rig, clip: Clip) -> list[Channel]:
-    poses, travel = local_poses(rig, clip)
-    poses |= {bone: pose[None] for bone, pose in relaxed_fingers(rig).items()}
-    out = []
-    # Bones between the keyed ones are held at rest, or a pose left by another action would displace the walk.
-    for number in sorted({bone for keyed in poses for bone in ancestry(keyed, rig.parents)}):
-        bone = armature.pose.bones.get(rig.names[number])
-        if bone is None:
-            raise Refusal(f"The bone '{rig.names[number]}' was removed or renamed during the work")
-        if number == rig.joints[PELVIS]:
-            out.append(Channel(bone.name, bone.path_from_id("location"), travel * (even_scale(bone) or 1)))
-        elif number not in poses or bone.location.length > 1e-6:
-            out.append(Channel(bone.name, bone.path_from_id("location"), np.zeros((1, 3))))
-        out.append(_rotation(bone, poses.get(number, np.eye(3)[None])))
-        if even_scale(bone) is None:
-            out.append(Channel(bone.name, bone.path_from_id("scale"), np.ones((1, 3))))
+def _pose(bone: bpy.types.PoseBone, rotations: Array, location: Array | None, role: int = MISSING) -> list[Channel]:
+    """A location or a scale that is not given is put back to rest, if it has been moved."""
+    out = [_rotation(bone, rotations)._replace(joint=role)]
+    if location is not None or bone.location.length > 1e-6:
+        values = np.zeros((1, 3)) if location is None else location * (even_scale(bone) or 1)
+        out.insert(0, Channel(bone.name, bone.path_from_id("location"), values, role))
+    if even_scale(bone) is None:
+        out.append(Channel(bone.name, bone.path_from_id("scale"), np.ones((1, 3))))
     return out
+
+
+def channels(armature: bpy.types.Object, rig: Rig, clip: Clip) -> list[Channel]:
+    if gone := [name for name in rig.names if name not in armature.pose.bones]:
+        raise Refusal(f"The bone '{gone[0]}' was removed or renamed during the work")
+    wiring, bones, out = controls.wire(armature, rig), [armature.pose.bones[name] for name in rig.names], {}
+    for bone in wiring.held:
+        out[bone] = _pose(bones[bone], np.eye(3)[None], np.zeros((1, 3)))
+    for bone, pose in relaxed_fingers(rig).items():
+        out[wiring.fingers[bone]] = _pose(bones[wiring.fingers[bone]], pose[None], None)
+    size = float(np.ptp(rig.joint_rest(), axis=0).max())
+    for drive, (rotations, location) in zip(wiring.drives, local_poses(rig, wiring.drives, clip), strict=True):
+        moves = drive.above == MISSING or norm(location @ drive.axes.T).max() > 1e-4 * size
+        moves &= not bones[drive.bone].bone.use_connect
+        out[drive.bone] = _pose(bones[drive.bone], rotations, location if moves else None, drive.joint)
+    switches = [
+        Channel(name, f'{armature.pose.bones[name].path_from_id()}["{key}"]', np.array([[value]]))
+        for name, key, value in wiring.switches
+    ]
+    return [channel for bone in sorted(out) for channel in out[bone]] + switches
 
 
 def check_writable(armature: bpy.types.Object) -> None:

@@ -10,6 +10,7 @@ from ..body import mannequin
 from ..body.figure import BETAS, Figure
 from ..errors import Refusal
 from . import character, jobs, preferences
+from .bone_tables import OVERRIDABLE, BoneTable
 
 MANNEQUIN, SMPLX = "mannequin", "smplx"
 SLIDERS = tuple(axis.id for axis in mannequin.AXES)
@@ -39,6 +40,7 @@ def _changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> N
 class ObjectSettings(bpy.types.PropertyGroup):
     reverse: bpy.props.BoolProperty(name="Reversed", description="Walk this path from its last point to its first")
     kind: bpy.props.StringProperty(description="The body that the character was made from; empty for an imported rig")
+    bones: bpy.props.PointerProperty(type=BoneTable, override=OVERRIDABLE)
     note: bpy.props.StringProperty(description="What the last refit had to say")
     height: bpy.props.FloatProperty(
         name="Height", description=mannequin.AXES[0].description, unit="LENGTH", options=set(), update=_changed,

@@ -11,9 +11,8 @@ from ..errors import Refusal
 from ..motion import rotations as rot
 from ..motion.arrays import unit
 from ..motion.clip import FPS, Clip
-from ..motion.humanoid import MISSING
 from ..motion.rig import Rig, measure
-from ..motion.skeleton import HIPS, PARENTS, PELVIS
+from ..motion.skeleton import HIPS, MISSING, PARENTS, PELVIS
 from . import bodies, preferences, rigs
 
 
@@ -33,12 +32,12 @@ def read_clip(context: bpy.types.Context, armature: bpy.types.Object, rig: Rig) 
     scene.frame_set(before[0], subframe=before[1])
     world = np.array(poses)
     moved = rot.inverse(unit(rot.inverse(world[..., :3, :3]))) @ unit(rot.inverse(rig.rest[bones][:, :3, :3]))
-    return Clip(world[:, HIPS][..., :3, 3].mean(1), moved @ rot.inverse(rig.turns()), np.zeros((len(world), 2)))
+    return Clip(world[:, HIPS][..., :3, 3].mean(1), moved @ rot.inverse(rig.turns), np.zeros((len(world), 2)))
 
 
 def _rest_relative(clip: Clip, rig: Rig) -> np.ndarray:
     """SMPL-X's zero pose is its own rest pose, whose limbs are not quite straight."""
-    turns = rig.turns()
+    turns = rig.turns
     return clip.rotations @ turns @ turns[PELVIS].T
 
 

@@ -61,17 +61,20 @@ def learned() -> tuple[tuple[library.Learned, ...], tuple[str, ...]]:
     return tuple(found), tuple(faults)
 
 
-def install(path: Path) -> library.Learned:
-    """Copy a learned file into the library. One of the same name is kept beside it as .bak."""
-    own = library.read(path)
-    library.entries([own])
-    target = library_folder(create=True) / f"{own.kind}-{own.entry.id}{library.SUFFIX}"
+def write(target: Path, content: bytes) -> None:
+    """A file that is there already is kept beside the new one as .bak."""
     try:
-        content = path.read_bytes()
         if target.exists():
             shutil.copy(target, target.with_suffix(".bak"))
         target.write_bytes(content)
     except OSError as error:
         raise Refusal(f"Cannot write {target}: {error.strerror}") from error
+
+
+def install(path: Path) -> library.Learned:
+    """Copy a learned file into the library."""
+    own = library.read(path)
+    library.entries([own])
+    write(library_folder(create=True) / f"{own.kind}-{own.entry.id}{library.SUFFIX}", path.read_bytes())
     learned.cache_clear()
     return own

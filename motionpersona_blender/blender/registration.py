@@ -2,10 +2,11 @@
 
 import bpy
 
-from . import bodies, drawing, operators, panels, preferences, settings
+from . import bodies, bone_tables, drawing, operators, panels, preferences, settings
 
 CLASSES = (
     preferences.Preferences,
+    bone_tables.BoneTable,
     bodies.ObjectSettings,
     settings.StyleChange,
     settings.SceneSettings,
@@ -22,7 +23,9 @@ def register() -> None:
     for found in CLASSES:
         bpy.utils.register_class(found)
     bpy.types.Scene.motionpersona = bpy.props.PointerProperty(type=settings.SceneSettings)
-    bpy.types.Object.motionpersona = bpy.props.PointerProperty(type=bodies.ObjectSettings)
+    bpy.types.Object.motionpersona = bpy.props.PointerProperty(
+        type=bodies.ObjectSettings, override=bone_tables.OVERRIDABLE
+    )
 
 
 def unregister() -> None:

@@ -7,11 +7,14 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
+from ..motion import mapping
 from ..motion import rotations as rot
+from ..motion.anatomy import Anatomy
 from ..motion.arrays import Array, norm
-from ..motion.humanoid import MISSING, ancestry, find_joints
+from ..motion.humanoid import ancestry
 from ..motion.rig import Rig
-from ..motion.skeleton import ANKLES, KNEES, PELVIS
+from ..motion.skeleton import MISSING
+from . import bone_tables
 
 MAX_BONES = 5000
 SAMPLED = 2500  # vertices of each mesh that stand for all but the feet
@@ -24,26 +27,23 @@ def even_scale(pose_bone: bpy.types.PoseBone) -> float | None:
     return high if low > 0 and high < 1.001 * low else None
 
 
-def read(context: bpy.types.Context, armature: bpy.types.Object) -> Rig:
+def read(context: bpy.types.Context, armature: bpy.types.Object, use_table: bool = True) -> Rig:
     try:
-        return _read(context, armature)
+        return _read(context, armature, use_table)
     except Refusal as reason:
         raise Refusal(f"'{armature.name}' cannot walk: {reason}") from reason
 
 
-def _read(context: bpy.types.Context, armature: bpy.types.Object) -> Rig:
+def _read(context: bpy.types.Context, armature: bpy.types.Object, use_table: bool) -> Rig:
     if armature.mode == "EDIT":
         raise Refusal("it is in Edit mode")
     context.view_layer.update()
     bones = list(armature.pose.bones)
-    if len(bones) > MAX_BONES:
-        raise Refusal(f"it has more than {MAX_BONES} bones")
+    if not 0 < len(bones) <= MAX_BONES:
+        raise Refusal(f"it has more than {MAX_BONES} bones" if bones else "it has no bones")
     names = [bone.name for bone in bones]
     index = {name: number for number, name in enumerate(names)}
     parents = [index[bone.parent.name] if bone.parent else MISSING for bone in bones]
-    joints = find_joints(names, parents)
-    while bones[joints[PELVIS]].bone.use_connect and parents[joints[PELVIS]] != MISSING:  # it could not travel
-        joints[PELVIS] = parents[joints[PELVIS]]
     world = np.array(armature.matrix_world)
     sizes = norm(world[:3, :3].T)
     if np.linalg.det(world) <= 0 or sizes.max() > 1.01 * sizes.min():
@@ -54,10 +54,14 @@ def _read(context: bpy.types.Context, armature: bpy.types.Object) -> Rig:
         if (parent := parents[number]) != MISSING:
             rest[number] = rest[parent] @ np.linalg.inv(bound[parent]) @ bound[number]
         rest[number, :3, :3] *= even_scale(bones[number]) or 1
-    vertices, weights = _skin(context, armature, index, bound[[joints[j] for j in ANKLES + KNEES], :3, 3])
+    vertices, weights = _skin(context, armature, index)
     scaling = (rest @ np.linalg.inv(bound))[weights.argmax(1)]
-    rig = Rig(names, parents, rest, joints, rot.apply(scaling[:, :3, :3], vertices) + scaling[:, :3, 3], weights)
-    rig.turns()  # refuses limbs of no length
+    vertices = rot.apply(scaling[:, :3, :3], vertices) + scaling[:, :3, 3]
+    used = np.flatnonzero(weights.any(0)).tolist() or [n for n, bone in enumerate(bones) if bone.bone.use_deform]
+    anatomy = Anatomy(rest[:, :3, 3], parents, vertices, weights.argmax(1), set(used or range(len(bones))))
+    joints, knuckles = mapping.find(names, anatomy, bone_tables.chosen(armature) if use_table else {})
+    rig = Rig(names, parents, rest, joints, vertices, weights, knuckles)
+    _ = rig.turns  # refuses limbs of no length
     return rig
 
 
@@ -70,11 +74,11 @@ def _at_rest(context: bpy.types.Context, armature: bpy.types.Object) -> Iterator
         armature.data.pose_position = before
 
 
-def _skin(
-    context: bpy.types.Context, armature: bpy.types.Object, index: dict[str, int], legs: Array
-) -> tuple[Array, Array]:
-    """World vertices as the modifiers leave them, and their weights. `legs` is both ankles, then both knees."""
+def _skin(context: bpy.types.Context, armature: bpy.types.Object, index: dict[str, int]) -> tuple[Array, Array]:
+    """World vertices as the modifiers leave them, and their weights."""
     all_vertices, all_weights = [np.zeros((0, 3))], [np.zeros((0, len(index)), np.float32)]
+    heights = [(armature.matrix_world @ bone.head_local).z for bone in armature.data.bones]
+    knee_height = min(heights) + 0.2 * (max(heights) - min(heights))
     with _at_rest(context, armature) as depsgraph:
         for source in context.scene.objects:
             rigid = source.parent == armature and source.parent_type == "BONE" and source.parent_bone in index
@@ -85,7 +89,7 @@ def _skin(
             points = np.empty((len(mesh.vertices), 3), np.float32)
             mesh.vertices.foreach_get("co", points.ravel())
             points = points @ matrix[:3, :3].T + matrix[:3, 3]
-            feet = np.flatnonzero((points - legs[:2].mean(0)) @ (legs[2:] - legs[:2]).mean(0) < 0)
+            feet = np.flatnonzero(points[:, 2] < knee_height)
             feet = feet[:: len(feet) // MAX_FOOT_VERTICES + 1]
             chosen = np.union1d(feet, np.arange(0, len(points), len(points) // SAMPLED + 1))
             weights = np.zeros((len(chosen), len(index)), np.float32)

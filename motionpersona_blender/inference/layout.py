@@ -11,3 +11,5 @@ LABEL = 32  # values in a performer's code, and in a style's
 NOISE = 0.6  # standard deviation of the noise that the flow starts from
 MAX_TEMPO = 0.2  # largest log time-warp in training
 STRIDE_SIGMA = 24  # frames of smoothing that leave nothing of a stride
+KNOWN = 2  # coming key poses that the prior sees
+FORESIGHT = 64  # frames ahead within which it sees them

@@ -5,7 +5,7 @@ import numpy as np
 from . import rotations as rot
 from .arrays import Array
 from .clip import Clip
-from .skeleton import ANKLES, HIPS, JOINTS, KNEES, MIRRORED, PARENTS, PELVIS, REFERENCE, TOES
+from .skeleton import ANKLES, ELBOWS, HIPS, JOINTS, KNEES, MIRRORED, PARENTS, PELVIS, REFERENCE, SHOULDERS, TOES, WRISTS
 from .trajectory import Trajectory
 
 # Legs and pelvis turn against the trajectory, so that changing the posture leaves the feet in place.
@@ -20,12 +20,24 @@ TURNS = slice(6, 66)  # a rotation vector for each of TURNED
 TOE_BENDS = slice(66, 68)
 FEET = slice(68, 74)  # ankle positions; they make the codec spend its precision on the feet
 CONTACTS = slice(74, 76)
+POSE = slice(3, 74)  # all that one frame of a rig shows
 POSTURE = slice(24, 66)  # pelvis and upper body
 COUNT = 76
 
 
 def channels(joints: list[int]) -> list[int]:
     return [TURNS.start + 3 * TURNED.index(joint) + axis for joint in joints for axis in range(3)]
+
+
+def weights() -> Array:
+    """Roughly the metres of visible error that one unit of each feature makes."""
+    out = np.full(COUNT, 0.25, np.float32)
+    out[RATES], out[ROOT], out[FEET] = 0.03, 1.5, 1.0
+    out[TOE_BENDS], out[CONTACTS] = 0.05, 0.1
+    for joints, weight in ((HIPS + KNEES + [PELVIS], 0.35), (ANKLES + SHOULDERS, 0.22), (ELBOWS, 0.15), (WRISTS, 0.05)):
+        out[channels(joints)] = weight
+    out[channels(HIPS + KNEES)[2::3]] = 0.12  # a leg's twist hardly shows
+    return out
 
 
 def _mirror_table() -> tuple[Array, Array]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from . import rotations as rot
 from .arrays import Array, dot, unit
-from .humanoid import match_names
 from .rig import Rig
 from .skeleton import SIDE_SIGNS, WRISTS
 
@@ -21,7 +20,7 @@ CLOSING = 0.9  # how much of their resting spread the fingers give up
 
 def relaxed_fingers(rig: Rig) -> dict[int, Array]:
     """Each finger bone's (3, 3) rotation from rest in its own axes. Curl that the rest pose has already counts."""
-    found, heads, turns = match_names(rig.names), rig.rest[:, :3, 3], rig.turns()
+    found, heads, turns = rig.knuckles, rig.rest[:, :3, 3], rig.turns
     poses = {}
     for side, wrist, sign in zip(("left", "right"), WRISTS, SIDE_SIGNS, strict=True):
         fingers = {name: [found[key] for k in (1, 2, 3) if (key := f"{side}_{name}{k}") in found] for name in RELAXED}

@@ -1,37 +1,18 @@
-"""Find the 22 joints among a skeleton's bones, and the turns that bring its rest pose to a T."""
+"""Find the 22 joints among a skeleton's bones by their names."""
 
-import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
-
-import numpy as np
 
 from ..errors import Refusal
 from ..resources import PRESETS
-from . import rotations as rot
-from .arrays import Array, X, Y, Z, norm, unit
-from .skeleton import (
-    ANKLES,
-    ARMS,
-    CHEST,
-    ELBOWS,
-    HIPS,
-    JOINTS,
-    KNEES,
-    LEGS,
-    PARENTS,
-    PELVIS,
-    SHOULDERS,
-    SIDE_SIGNS,
-    SPINE1,
-    SPINE2,
-    WRISTS,
-)  # fmt: skip
+from .skeleton import CHEST, HIPS, JOINTS, MISSING, NECK, PELVIS, SHOULDERS, SPINE1, SPINE2
 
-MISSING = -1
-_NEEDED = {
+Found = dict[str, int]  # a joint's or a knuckle's name, and its bone
+SIDES = ("left", "right")
+# What an animator calls the bone that starts at each joint.
+_LIMB_WORDS = {
     "hip": "thigh",
     "knee": "shin",
     "ankle": "foot",
@@ -39,6 +20,9 @@ _NEEDED = {
     "elbow": "forearm",
     "wrist": "hand",
 }
+NEEDED = {f"{side}_{joint}": f"{side} {word}" for joint, word in _LIMB_WORDS.items() for side in SIDES}
+WORDS = {joint: joint.replace("_", " ").replace("foot", "toes") for joint in JOINTS} | NEEDED
+WORDS |= {"pelvis": "hips", "spine1": "lower spine", "spine2": "middle spine", "spine3": "chest"}
 
 
 def plain(name: str) -> str:
@@ -46,29 +30,40 @@ def plain(name: str) -> str:
 
 
 @cache
-def _families() -> list[dict[str, str]]:
-    """For each rig family, the bone name of each joint that it has."""
+def _families() -> list[dict[str, tuple[str, ...]]]:
+    """For each rig family, the names that each of its joints goes by."""
     tables = json.loads((PRESETS / "rig_names.json").read_bytes())["families"].values()
     return [
         {
-            (f"{side}_{joint}" if "{}" in name else joint): plain(name.format(word))
+            (f"{side}_{joint}" if "{}" in name else joint): tuple(map(plain, name.replace("{}", word).split("|")))
             for joint, name in table["bones"].items()
-            for side, word in zip(("left", "right"), table["sides"], strict=True)
+            for side, word in zip(SIDES, table["sides"], strict=True)
         }
         for table in tables
     ]
 
 
-def match_names(names: Sequence[str]) -> dict[str, int]:
-    """Joint name to bone index, by the family that fits best. Any prefix and letter case will do."""
-    bones = sorted((len(name), plain(name), index) for index, name in enumerate(names))
+def match_names(names: Sequence[str], deforming: Collection[int] = ()) -> Found:
+    """By the family that fits best. Any prefix, letter case and exporter's trailing number will do.
 
-    def match(family: dict[str, str]) -> dict[str, int]:
-        return {
-            joint: index for joint, wanted in family.items() for _, name, index in bones[::-1] if name.endswith(wanted)
+    Of several bones with a fitting name, one that deforms the skin is taken, and then the shortest.
+    """
+    order = sorted(range(len(names)), key=lambda bone: (bone not in deforming, len(names[bone])))
+    spellings = [(bone, plain(names[bone])) for bone in order]
+    spellings += [(bone, plain(bare)) for bone in order if (bare := re.sub(r"_\d+$", "", names[bone])) != names[bone]]
+
+    def match(family: dict[str, tuple[str, ...]]) -> Found:
+        hits = {
+            joint: next((bone for ending in endings for bone, name in spellings if name.endswith(ending)), MISSING)
+            for joint, endings in family.items()
         }
+        return {joint: bone for joint, bone in hits.items() if bone != MISSING}
 
-    return max(map(match, _families()), key=len)
+    return max(map(match, _families()), key=lambda found: (len(found.keys() & NEEDED), len(found)))
+
+
+def absent(found: Found) -> str:
+    return ", ".join(word for joint, word in NEEDED.items() if joint not in found)
 
 
 def ancestry(bone: int, parents: Sequence[int]) -> list[int]:
@@ -80,27 +75,26 @@ def ancestry(bone: int, parents: Sequence[int]) -> list[int]:
     return line[::-1]
 
 
-def find_joints(names: Sequence[str], parents: Sequence[int]) -> list[int]:
-    """The bone of each of the 22 joints, or MISSING. Limbs are found by name, pelvis and spine by structure."""
-    found = match_names(names)
-    absent = [f"{side} {word}" for joint, word in _NEEDED.items() for side in ("left", "right")
-              if f"{side}_{joint}" not in found]  # fmt: skip
-    if absent:
-        raise Refusal(f"no bone was found for: {', '.join(absent)}")
+def shared(bones: Sequence[int], parents: Sequence[int]) -> list[int]:
+    """The ancestors that all these bones have, from the root down."""
+    first, *others = (ancestry(bone, parents) for bone in bones)
+    return [bone for bone in first if all(bone in other for other in others)]
+
+
+def with_trunk(found: Found, parents: Sequence[int]) -> list[int]:
+    """The bone of each of the 22 joints, or MISSING. Pelvis and spine are what joins the limbs that were found."""
+    if absent(found):
+        raise Refusal(f"no bone was found for: {absent(found)}")
     bones = [found.get(joint, MISSING) for joint in JOINTS]
-    for limb in (*LEGS[:, :3], *ARMS):
-        for upper, lower in itertools.pairwise(limb):
-            if bones[upper] not in ancestry(bones[lower], parents):
-                raise Refusal(f"bone '{names[bones[lower]]}' does not hang from '{names[bones[upper]]}'")
-
-    def shared(joints: list[int]) -> list[int]:
-        first, *others = (ancestry(bones[joint], parents) for joint in joints)
-        return [bone for bone in first if all(bone in other for other in others)]
-
-    base = shared(HIPS + SHOULDERS)
+    trunk = [PELVIS, SPINE1, SPINE2, CHEST]
+    base = shared([bones[joint] for joint in HIPS + SHOULDERS], parents)
+    spine = [
+        bone for bone in shared([bones[joint] for joint in SHOULDERS], parents)[len(base) :] if bone != bones[NECK]
+    ]
+    if all(bones[joint] != MISSING for joint in trunk):  # a control rig's limbs hang from its machinery
+        return bones
     if not base:
         raise Refusal("its legs and arms do not hang from one hip bone")
-    spine = shared(SHOULDERS)[len(base) :]
     bones[PELVIS] = base[-1]
     bones[CHEST] = spine[-1] if spine else MISSING
     bones[SPINE1] = spine[(len(spine) - 1) // 3] if len(spine) > 1 else MISSING
@@ -108,36 +102,5 @@ def find_joints(names: Sequence[str], parents: Sequence[int]) -> list[int]:
     return bones
 
 
-def t_pose_turns(rest: Array, bones: Sequence[int]) -> Array:
-    """(22, 3, 3) world turns that take each joint from a standing rest pose to a T-pose that faces -Y.
-
-    `rest` is the (22, 3) joint positions. Limbs are straightened; trunk and feet are taken as upright and flat.
-    """
-    for joint, child in zip(HIPS + SHOULDERS + KNEES + ELBOWS, KNEES + ELBOWS + ANKLES + WRISTS, strict=True):
-        if norm(rest[child] - rest[joint]) < 1e-6:
-            raise Refusal(f"the limb at {JOINTS[joint].replace('_', ' ')} has no length")
-    across = unit(rest[HIPS[0]] - rest[HIPS[1]])
-    up = unit(rest[SHOULDERS].mean(0) - rest[LEGS[:, 2]].mean(0))
-    stand = np.eye(3) if up[2] > 0.9 else rot.between(up, Z)
-    across = stand @ across
-    turns = np.tile(rot.about(2, -np.arctan2(across[1], across[0])) @ stand, (len(JOINTS), 1, 1))
-    for side, sign in enumerate(SIDE_SIGNS):
-        for limb, direction in ((LEGS[side], -Z), (ARMS[side], sign * X)):
-            turn = turns[PELVIS]
-            for joint, child in itertools.pairwise(limb):
-                turn = turns[joint] = rot.between(turn @ (rest[child] - rest[joint]), direction) @ turn
-        turns[ARMS[side, 2]] = turns[ARMS[side, 1]]
-        ankle, toe = LEGS[side, 2:]
-        foot = turns[PELVIS] @ (rest[toe] - rest[ankle]) * (1, 1, 0)
-        if bones[toe] != MISSING and -foot[1] > abs(foot[0]):
-            turns[[ankle, toe]] = rot.between(foot, -Y) @ turns[PELVIS]
-    return turns
-
-
-def joint_positions(heads: Array, bones: Sequence[int]) -> Array:
-    """(22, 3) from the bones' head positions. A missing joint lies where its parent does."""
-    out = heads[list(bones)]
-    for joint, bone in enumerate(bones):
-        if bone == MISSING:
-            out[joint] = out[PARENTS[joint]]
-    return out
+def find_joints(names: Sequence[str], parents: Sequence[int]) -> list[int]:
+    return with_trunk(match_names(names), parents)

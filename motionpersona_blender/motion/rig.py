@@ -1,13 +1,13 @@
-"""A character's own skeleton and skin as plain arrays: measuring it as a Body, and posing it from a Clip."""
+"""A character's own skeleton and skin as plain arrays, and measuring it as a Body."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, norm, unit
-from .clip import Clip
-from .humanoid import MISSING, ancestry, joint_positions, t_pose_turns
+from .arrays import Array, norm
+from .humanoid import Found, ancestry
 from .skeleton import (
     ANKLES,
     CHEST,
@@ -16,6 +16,7 @@ from .skeleton import (
     JOINTS,
     KNEES,
     LEGS,
+    MISSING,
     PARENTS,
     PELVIS,
     REFERENCE,
@@ -29,6 +30,7 @@ from .skeleton import (
     Sole,
     plain_sole,
 )
+from .tpose import joint_positions, t_pose_turns, unposed
 
 # Armour, a cape or a cartoon belly counts as trunk only until hanging arms stand out by this much.
 MAX_ARM_HANG = np.radians(25)
@@ -44,6 +46,7 @@ class Rig:
     joints: list[int]  # the bone of each of the 22 joints, or MISSING
     vertices: Array  # (vertices, 3): the feet, and at least a sample of the rest
     weights: Array  # (vertices, bones)
+    knuckles: Found = field(default_factory=dict)
 
     def owners(self) -> list[int]:
         """For each bone, the joint that carries it."""
@@ -53,12 +56,15 @@ class Rig:
     def joint_rest(self) -> Array:
         return joint_positions(self.rest[:, :3, 3], self.joints)
 
+    @cached_property
     def turns(self) -> Array:
-        return t_pose_turns(self.joint_rest(), self.joints)
+        """(22, 3, 3) from the rest pose to a T."""
+        rest, owners = self.joint_rest(), np.array(self.owners())[self.weights.argmax(1)]
+        return unposed(t_pose_turns(rest, self.joints), rest, self.joints, self.vertices, owners)
 
 
 def measure(rig: Rig) -> Body:
-    rest, turns = rig.joint_rest(), rig.turns()
+    rest, turns = rig.joint_rest(), rig.turns
     above = np.concatenate([rest[HIPS].mean(0, keepdims=True), rest[list(PARENTS[1:])]])
     offsets = rot.apply(turns[np.maximum(PARENTS, 0)], rest - above)
     scale = float(norm(offsets[KNEES + ANKLES]).sum()) / 2 / REFERENCE_LEG
@@ -90,7 +96,7 @@ def _trunk(points: Array, shoulders: Array, default: Array) -> Array:
 def _sole(rig: Rig, weights: Array, offsets: Array, side: int, scale: float) -> Sole:
     joints, rest = LEGS[side, 1:], rig.joint_rest()
     carried, ball = weights[:, joints], offsets[TOES[side]]
-    points = rot.apply(rig.turns()[joints], rig.vertices[:, None] - rest[joints])
+    points = rot.apply(rig.turns[joints], rig.vertices[:, None] - rest[joints])
     mine = carried.sum(1) > 0.5
     if not mine.any():
         has_toe = rig.joints[TOES[side]] != MISSING
@@ -109,18 +115,3 @@ def _sole(rig: Rig, weights: Array, offsets: Array, side: int, scale: float) -> 
         lowest.append((posed @ ups.T).argmin(0))
     keep = np.unique(lowest)
     return Sole(points[keep], carried[keep])
-
-
-def local_poses(rig: Rig, clip: Clip) -> tuple[dict[int, Array], Array]:
-    """Each joint's bone's (frames, 3, 3) rotation from rest in its own axes, and the pelvis bone's location."""
-    axes, turns, rest = rot.inverse(unit(rot.inverse(rig.rest[:, :3, :3]))), rig.turns(), rig.joint_rest()
-    moved = clip.rotations @ turns
-    owners, poses = rig.owners(), {}
-    for joint, bone in enumerate(rig.joints):
-        if bone != MISSING:
-            change = moved[:, joint]
-            if joint != PELVIS:
-                change = rot.inverse(moved[:, owners[rig.parents[bone]]]) @ change
-            poses[bone] = axes[bone].T @ change @ axes[bone]
-    pelvis = clip.root + moved[:, PELVIS] @ (rest[PELVIS] - rest[HIPS].mean(0))
-    return poses, (pelvis - rest[PELVIS]) @ np.linalg.inv(rig.rest[rig.joints[PELVIS], :3, :3]).T

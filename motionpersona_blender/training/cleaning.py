@@ -9,7 +9,7 @@ from ..motion import rotations as rot
 from ..motion.arrays import Array, Z, dot, norm, runs, smooth, unit
 from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet, planted
-from ..motion.humanoid import MISSING, find_joints, joint_positions, t_pose_turns
+from ..motion.humanoid import find_joints
 from ..motion.legs import reach_ankles, sole_points
 from ..motion.skeleton import (
     ANKLES,
@@ -19,6 +19,7 @@ from ..motion.skeleton import (
     HEAD,
     HIPS,
     KNEES,
+    MISSING,
     NECK,
     PARENTS,
     PELVIS,
@@ -31,6 +32,7 @@ from ..motion.skeleton import (
     WRISTS,
     Body,
 )  # fmt: skip
+from ..motion.tpose import joint_positions, t_pose_turns
 from .bvh import Capture
 
 MIN_FPS = 20

@@ -14,9 +14,9 @@ from ..motion import features as ft
 from ..motion.arrays import smoothstep
 from ..motion.clip import FPS
 from ..motion.skeleton import ANKLES, HIPS, KNEES, PELVIS, REFERENCE, REFERENCE_LEG
-from .codec import Codec, channel_weights
+from .codec import Codec
 from .crossbody import FRAMES, CrossBody
-from .loop import tensor
+from .hardware import tensor
 
 SIZES = len(REFERENCE.measurements())
 KL_WEIGHT = 4e-4
@@ -100,7 +100,7 @@ def loss(decoder: Decoder, codec: Codec, data: CrossBody, size: int, rng: np.ran
     assert first.shape[1] == FRAMES
     rates, pose = target[..., ft.RATES], (first + posture[:, None])[..., ft.RATES.stop :]
     out = decoder(torch.cat([rates, pose], -1), body)
-    error = (out - target) * tensor(channel_weights())
+    error = (out - target) * tensor(ft.weights())
     places, speeds = soles(torch.cat([rates, out[..., ft.RATES.stop :]], -1), body)
     true_places, true_speeds = soles(target, body)
     down = target[..., ft.CONTACTS].permute(2, 0, 1)

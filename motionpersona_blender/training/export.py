@@ -21,6 +21,7 @@ from ..inference.layout import AHEAD, BLOCK, HISTORY, LABEL
 from ..motion import features as ft
 from ..planning.cast import MANNER_FIELDS, NEUTRAL, Manner
 from . import decoder, loop, manners
+from .hardware import DEVICE
 from .networks import DIALS, Prior
 from .prior import names
 from .run import Run
@@ -58,7 +59,7 @@ def import_prior(path: Path) -> Prior:
     depth = sum(name.endswith("inner.weight") for name in state)
     network = Prior(len(state["exit.weight"]), len(state["entry.weight"]), depth, 0, 0)
     network.load_state_dict(state | {"performers": network.performers, "styles": network.styles})
-    return network.to(loop.DEVICE)
+    return network.to(DEVICE)
 
 
 def _manners(

@@ -15,7 +15,8 @@ from ..motion.arrays import Array
 from ..motion.clip import FPS
 from ..planning.cast import Manner
 from ..resources import MODELS
-from . import bvh, codec, dataset, export, loop, manners
+from . import bvh, codec, dataset, export, manners
+from .hardware import tensor
 from .prior import flow_loss
 from .windows import Windows
 
@@ -54,7 +55,7 @@ def fit(model: models.Model, sources: list[Array], steps: int) -> Manner:
         return flow_loss(prior, coder, windows.draw(rng, BATCH), code.expand(BATCH, -1), rng)
 
     # Start from whichever known manner explains the capture best.
-    start = min((loop.tensor(manner.code) for manner in model.captured.values()), key=lambda code: float(loss(code, 0)))
+    start = min((tensor(manner.code) for manner in model.captured.values()), key=lambda code: float(loss(code, 0)))
     code = start.clone().requires_grad_()
     optimiser = torch.optim.Adam([code])
     for step in trange(steps, desc="learning", disable=None):

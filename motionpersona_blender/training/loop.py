@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ..errors import Refusal
+from .hardware import DEVICE
 from .optimiser import RotatedAdam
 
 SAVE_EVERY_S = 30
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,6 @@ class Schedule:
     def rate_at(self, step: int) -> float:
         """Warm up, hold, then fall over the last 40%. A run can so be lengthened until it starts to fall."""
         return self.rate * min(step / 60, 1, (self.steps - step + 1) / (0.4 * self.steps))
-
-
-def tensor(values: np.ndarray) -> Tensor:
-    return torch.as_tensor(values, dtype=torch.float32, device=DEVICE)
 
 
 def read(checkpoint: Path) -> dict[str, Any]:

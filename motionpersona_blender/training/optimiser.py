@@ -9,7 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .hardware import autocast
+
 BETA1, BETA2 = 0.9, 0.98
+
+
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    with autocast():
+        return (a @ b).float()
 
 
 class RotatedAdam:
@@ -28,12 +35,12 @@ class RotatedAdam:
             if parameter.dim() > 1:
                 parameter.mul_(1 - rate * self.decay)
                 self._track_basis(state, gradient, step)
-                gradient = gradient @ state["basis"]
+                gradient = _product(gradient, state["basis"])
             state["first"].lerp_(gradient, 1 - BETA1)
             state["second"].mul_(BETA2).addcmul_(gradient, gradient, value=1 - BETA2)
             update = state["first"] / state["second"].sqrt().add_(1e-9)
             if parameter.dim() > 1:
-                update = update @ state["basis"].T
+                update = _product(update, state["basis"].T)
             parameter.sub_(update.view_as(parameter), alpha=rate * (1 - BETA2**step) ** 0.5 / (1 - BETA1**step))
             parameter.grad = None
 
@@ -43,7 +50,7 @@ class RotatedAdam:
             state["basis"] = torch.eye(gradient.shape[1], device=gradient.device)
             state["moment"] = torch.zeros_like(state["basis"])
         if step % 4 == 0:
-            state["moment"].addmm_(gradient.T, gradient, beta=0.95)
+            state["moment"].mul_(0.95).add_(_product(gradient.T, gradient))
         if step % 60 == 12:
             basis = torch.linalg.eigh(state["moment"] / (state["moment"].trace() + 1e-30))[1]
             change = state["basis"].T @ basis

@@ -38,7 +38,7 @@ def arm_depths(figure: Figure, clip: Clip) -> Array:
     arms = weights[:, ELBOWS + WRISTS].sum(1) > 0.9
     faces = figure.faces[(weights[:, ARMS.ravel()].sum(1) < 0.3)[figure.faces].all(1)]
     on_torso = (weights[:, [PELVIS, SPINE1, SPINE2, CHEST]].sum(1) > 0.5)[faces].all(1)
-    turns = clip.rotations[::5] @ rig.turns()
+    turns = clip.rotations[::5] @ rig.turns
     shifts = clip.positions(body_of(figure))[::5] - rot.apply(turns, rig.joint_rest())
     depths = []
     for turn, shift in zip(turns, shifts, strict=True):

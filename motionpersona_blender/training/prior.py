@@ -4,11 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..inference.known import hint
 from ..inference.layout import NOISE
 from ..motion.arrays import Array, norm
 from .codec import Codec
 from .dataset import MOVING
-from .loop import tensor
+from .hardware import autocast, tensor
 from .networks import Prior
 from .windows import Batch, Windows
 
@@ -38,7 +39,12 @@ def flow_loss(prior: Prior, codec: Codec, batch: Batch, label: Tensor, rng: np.r
     pace = path[..., :2].norm(dim=-1, keepdim=True).clamp(max=1)
     path = path + pace * tensor(np.array([0.025, 0.025, 0.06])) * noise(*path.shape)
     dials = tensor(np.stack([batch.tempo, batch.mirrored, chance(0.9), chance(0.98)], 1))
-    error = (prior(noisy, time, history, path, label, dials) - clean).square().mean(1)
+    # An animator's pose is not quite a captured one.
+    known = batch.known + (0.4 * blur * noise(*batch.known.shape)).cpu().numpy()
+    keys = tensor(known), tensor(batch.known_at), tensor(hint(codec.pull, codec.mean, known, batch.known_at))
+    with autocast():
+        guess = prior(noisy, time, history, path, label, dials, *keys)
+    error = (guess - clean).square().mean(1)
     # The root keeps a few unpredictable windows from outweighing the many steady ones.
     return (error + 0.02).sqrt().mean()
 

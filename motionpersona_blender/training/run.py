@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from . import codec, crossbody, dataset, decoder, loop, prior
+from .hardware import DEVICE, tensor
 from .networks import Prior
 from .windows import Windows
 
@@ -41,7 +42,7 @@ class Run:
         network.latent_std[:] = torch.from_numpy(self.codec.std)
         network.mean[:] = torch.from_numpy(self.windows.both.mean(0, dtype=float))
         network.std[:] = torch.from_numpy(np.maximum(self.windows.both.std(0, dtype=float), 0.03))
-        return network.to(loop.DEVICE)
+        return network.to(DEVICE)
 
     def train_prior(self, steps: int, batch: int) -> None:
         network = self.new_prior()
@@ -55,7 +56,7 @@ class Run:
 
     def new_decoder(self) -> decoder.Decoder:
         torch.manual_seed(0)
-        return decoder.Decoder(self.size.latent, self.size.width // 4).to(loop.DEVICE)
+        return decoder.Decoder(self.size.latent, self.size.width // 4).to(DEVICE)
 
     def cross_body(self, samples: int = 0) -> crossbody.CrossBody:
         """Built once for a run, with this many samples."""
@@ -68,10 +69,10 @@ class Run:
 
     def train_decoder(self, steps: int) -> None:
         network, data = self.new_decoder(), self.cross_body(min(2 * steps + 2, 8000))
-        network.mean[:] = loop.tensor(data.target.mean((0, 1), dtype=float))
-        network.std[:] = loop.tensor(np.maximum(data.target.std((0, 1), dtype=float), 0.08))
-        network.size_mean[:] = loop.tensor(data.sizes.mean(0))
-        network.size_std[:] = loop.tensor(data.sizes.std(0) + 0.003)
+        network.mean[:] = tensor(data.target.mean((0, 1), dtype=float))
+        network.std[:] = tensor(np.maximum(data.target.std((0, 1), dtype=float), 0.08))
+        network.size_mean[:] = tensor(data.sizes.mean(0))
+        network.size_std[:] = tensor(data.sizes.std(0) + 0.003)
         loop.train(
             network,
             lambda rng: decoder.loss(network, self.codec, data, 32, rng),

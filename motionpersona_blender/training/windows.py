@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.layout import AHEAD, BLOCK, HISTORY, MAX_TEMPO
+from ..inference.layout import AHEAD, BLOCK, FORESIGHT, HISTORY, KNOWN, MAX_TEMPO
 from ..motion import features as ft
 from ..motion.arrays import Array, norm, smooth
 from .dataset import MOVING, Take
@@ -42,6 +42,8 @@ class Batch:
     pair: Array  # (batch,) index into Windows.pairs
     tempo: Array  # (batch,) log time-warp
     mirrored: Array  # (batch,)
+    known: Array  # (batch, KNOWN, COUNT) poses to come
+    known_at: Array  # (batch, KNOWN) their frames, or -1
 
 
 class Windows:
@@ -92,4 +94,13 @@ class Windows:
 
         block = gather(np.arange(BLOCK) if frames is None else frames, self.both)
         history, trajectory = gather(HISTORY, self.both), gather(AHEAD, self.both[:, ft.RATES])
-        return Batch(block, history, trajectory, pair, tempo, mirrored.astype(np.float32))
+        # Keys come alone, a few frames apart as at a seam, or far apart.
+        gaps = np.where(
+            rng.random((size, KNOWN)) < 0.3, rng.integers(1, 6, (size, KNOWN)), rng.integers(6, 46, (size, KNOWN))
+        )
+        gaps[:, 0] = np.minimum(rng.integers(FORESIGHT, size=size), rng.integers(3 * FORESIGHT // 2, size=size))
+        at = gaps.cumsum(1)
+        told = (rng.random((size, KNOWN)) < (0.4, 0.75)).cumprod(1) > 0
+        told &= (at < FORESIGHT) & (start[:, None] + at * warp[:, None] < last[:, None])
+        known = gather(at, self.both), np.where(told, at, -1)
+        return Batch(block, history, trajectory, pair, tempo, mirrored.astype(np.float32), *known)

@@ -1,0 +1,60 @@
+"""Between a Clip and the bones of a rig, both ways."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import rotations as rot
+from .arrays import Array, unit
+from .clip import Clip
+from .rig import Rig
+from .skeleton import HIPS, MISSING, PARENTS
+
+
+class Drive(NamedTuple):
+    """A bone that is keyed so as to move rigidly with a joint."""
+
+    bone: int
+    joint: int
+    above: int  # the joint that its parent moves with, or MISSING if that stands still
+    axes: Array  # (3, 3) in the world at rest, along which its location counts
+    inherits_rotation: bool
+
+
+def _axes(matrices: Array) -> Array:
+    return rot.inverse(unit(rot.inverse(matrices[..., :3, :3])))
+
+
+def local_poses(rig: Rig, drives: list[Drive], clip: Clip) -> list[tuple[Array, Array]]:
+    """For each drive, its bone's (frames, 3, 3) rotation and (frames, 3) location."""
+    rest, moved = rig.joint_rest(), clip.rotations @ rig.turns
+    places = np.empty((len(clip), *rest.shape))
+    places[:, 0] = clip.root + moved[:, 0] @ (rest[0] - rest[HIPS].mean(0))
+    for joint, parent in enumerate(PARENTS[1:], 1):
+        places[:, joint] = places[:, parent] + moved[:, parent] @ (rest[joint] - rest[parent])
+        if rig.joints[joint] == MISSING:
+            moved[:, joint] = moved[:, parent]
+    poses = []
+    for bone, joint, above, location_axes, inherits_rotation in drives:
+        head, axes, change = rig.rest[bone, :3, 3], _axes(rig.rest[bone]), moved[:, joint]
+        place = places[:, joint] + change @ (head - rest[joint])
+        if above != MISSING:
+            back = rot.inverse(moved[:, above])
+            place = rot.apply(back, place - places[:, above]) + rest[above]
+            change = back @ change if inherits_rotation else change
+        poses.append((axes.T @ change @ axes, (place - head) @ np.linalg.inv(location_axes).T))
+    return poses
+
+
+def carriers(rig: Rig) -> list[int]:
+    """The bone that shows each joint: its own, or for a missing one its parent's."""
+    bones = list(rig.joints)
+    for joint, bone in enumerate(bones):
+        bones[joint] = bones[PARENTS[joint]] if bone == MISSING else bone
+    return bones
+
+
+def to_clip(rig: Rig, world: Array, fps: float) -> Clip:
+    """From the (frames, 22, 4, 4) world matrices of the `carriers`. Contacts are not known, and are left at 0."""
+    moved = _axes(world) @ rot.inverse(rig.turns @ _axes(rig.rest[carriers(rig)]))
+    return Clip(world[:, HIPS][..., :3, 3].mean(1), moved, np.zeros((len(world), 2)), fps)
