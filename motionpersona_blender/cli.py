@@ -11,7 +11,7 @@ from . import library
 from .errors import Refusal
 from .inference import model
 from .planning.cast import ATTRIBUTES, NEUTRAL, choose, nearest_persona
-from .planning.plan import FACINGS, Plan
+from .planning.plan import FACINGS, KEYS, Mark, Plan
 from .training import commands as training
 
 
@@ -24,9 +24,11 @@ def number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def change(text: str) -> tuple[float, str]:
-    percent, style = text.split(":")
-    return number(percent.strip().rstrip("%")) / 100, style
+def mark(text: str) -> Mark:
+    percent, _, what = text.casefold().partition(":")
+    at, (kind, _, value) = number(percent.strip().rstrip("%")) / 100, what.rpartition("=")
+    kind = kind.strip() or "style"
+    return Mark(at, kind, value.strip()) if kind == "style" else Mark(at, kind, value=number(value))
 
 
 def _output(path: Path) -> Path:
@@ -62,10 +64,15 @@ def _bake(args: argparse.Namespace) -> str:
         args.strength,
         choose("style", args.blend_style or NEUTRAL, cast.styles),
         0.5 * bool(args.blend_style) if args.blend is None else args.blend,
-        tuple((at, choose("style", style, cast.styles)) for at, style in args.change),
+        tuple(mark._replace(style=choose("style", mark.style, cast.styles)) for mark in args.mark),
         args.speed,
-        args.facing,
+        "object" if args.face_at else args.facing,
         args.seed,
+        args.arrive or 0,
+        args.keys,
+        args.face_at,
+        args.look_at,
+        args.key_poses,
     )
     out = _output(args.output)
     from .blender import files
@@ -112,11 +119,17 @@ def _parser() -> argparse.ArgumentParser:
     bake.add_argument("--strength", type=number, default=1.0, help="of the style: 0 to 1.5")
     bake.add_argument("--blend-style", metavar="ID", help="a second style to mix in")
     bake.add_argument("--blend", type=number, help="the second style's share; default: 0.5")
-    bake.add_argument("--change", type=change, action="append", default=[], metavar="PERCENT:ID", help="a new style")
+    bake.add_argument(
+        "--mark", type=mark, action="append", default=[], metavar="PERCENT:WHAT", help="a style, speed=M/S or pause=S"
+    )
     bake.add_argument("--speed", type=number, default=0.0, metavar="M/S", help="default: as captured")
     bake.add_argument("--facing", type=str.casefold, choices=FACINGS, default="forward")
     bake.add_argument("--seed", type=int, default=0, metavar="N")
-    bake.add_argument("--keys", type=str.casefold, choices=["dense"], default="dense", help="a key on every frame")
+    bake.add_argument("--arrive", type=training.count, metavar="FRAME", help="the last keyed frame")
+    bake.add_argument("--face-at", default="", metavar="OBJECT", help="keep the body turned to this")
+    bake.add_argument("--look-at", default="", metavar="OBJECT", help="turn the head to this")
+    bake.add_argument("--key-poses", default="", metavar="ACTION", help="pass through the poses that this keys")
+    bake.add_argument("--keys", type=str.casefold, choices=KEYS, default="dense", help="default: %(default)s")
     bake.set_defaults(run=_bake)
 
     for command in (demo, bake):

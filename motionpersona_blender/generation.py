@@ -5,20 +5,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .inference import rollout
+from .inference.known import Known
 from .inference.model import Model
 from .inference.rollout import Job
 from .motion import features as ft
+from .motion import rotations as rot
 from .motion.arms import clear_arms, spread_arms
-from .motion.arrays import Array, Z, sample, smoothstep
-from .motion.clip import FPS, Clip
+from .motion.arrays import Array, Y, Z, sample, smoothstep
+from .motion.clip import FPS, Clip, times
 from .motion.footlock import lock_feet
-from .motion.skeleton import Body
+from .motion.gaze import look_at
+from .motion.key_poses import KeyPoses, lock_through
+from .motion.legs import sole_heights
+from .motion.loops import cycle
+from .motion.skeleton import REFERENCE, Body
 from .motion.trajectory import Trajectory
-from .planning import commands, route
+from .planning import route
 from .planning.cast import Cast
-from .planning.plan import Plan
+from .planning.commands import Commands, style_shares, usual_speeds
+from .planning.directing import Direction, Track, follow
+from .planning.plan import FACINGS, Plan
 
 STRIDE_GIVE = 0.08  # how much longer or shorter legs may get before a refit covers a different distance
+LOOP_SOURCE_S = 20  # of walking, from which a loop is cut
+UNDIRECTED = Direction()
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,8 @@ class Performance:
     features: Array  # (frames, features.COUNT) at 30 fps
     trajectory: Trajectory  # in the world
     scale: float  # of the legs that it was planned for
+    gaze: Array | None = None  # (frames, 3) what the head looks at
+    poses: KeyPoses | None = None  # to be met exactly
 
     def distance_factor(self, body: Body) -> float:
         """How much further these same steps take that body."""
@@ -35,16 +47,39 @@ class Performance:
         return ratio / float(np.clip(ratio, 1 - STRIDE_GIVE, 1 + STRIDE_GIVE))
 
 
-def perform(model: Model, cast: Cast, plan: Plan, line: Array, scale: float) -> Job[Performance]:
-    orders = commands.follow(line, plan, cast, scale)
-    features = yield from rollout.perform(model, orders)
+def encoded(clip: Clip, trajectory: Trajectory, body: Body) -> Array:
+    """The features of a clip that is on some body, in the world."""
+    small = replace(clip, root=clip.root / body.scale)
+    lift = sole_heights(clip, body).min(1) / body.scale - sole_heights(small, REFERENCE).min(1)
+    return ft.encode(replace(small, root=small.root + lift[:, None] * Z), trajectory.scaled(1 / body.scale))
+
+
+def enact(
+    model: Model, orders: Commands, scale: float, poses: KeyPoses | None = None, look: Track | None = None
+) -> Job[Performance]:
+    trajectory = orders.trajectory.scaled(scale)
+    gaze = look(np.arange(len(trajectory)) / FPS) if look else None
+    if poses:
+        frames, first = np.unique(poses.model_frames, return_index=True)
+        twice = np.tile(first, 2)  # rates need two frames, though they are not read
+        values = encoded(poses.clip.at(twice), trajectory.at(poses.seconds[twice] * FPS), poses.body)
+        orders = replace(orders, known=Known(frames, values[: len(frames)]))
+    return Performance((yield from rollout.perform(model, orders)), trajectory, scale, gaze, poses)
+
+
+def perform(
+    model: Model, cast: Cast, plan: Plan, line: Array, scale: float, direction: Direction = UNDIRECTED
+) -> Job[Performance]:
+    orders, poses = follow(line, plan, cast, scale, direction)
+    performance = yield from enact(model, orders, scale, poses, direction.look)
+    features = performance.features
     # Stand exactly on the first point and on the last.
     ease = 1 - smoothstep(np.arange(len(features)) / min(1.5 * FPS, len(features) - 1))[:, None]
     level = features[:, ft.ROOT][:, :2]
     shift = ease * level[0] + ease[::-1] * level[-1]
     level -= shift
     features[:, ft.FEET] -= np.tile(np.pad(shift, [(0, 0), (0, 1)]), 2)
-    return Performance(features, replace(orders.trajectory, points=orders.trajectory.points * scale), scale)
+    return performance
 
 
 def carry(model: Model, performance: Performance, body: Body) -> tuple[Clip, Trajectory]:
@@ -57,12 +92,34 @@ def carry(model: Model, performance: Performance, body: Body) -> tuple[Clip, Tra
     return ft.decode(rollout.decode(model, features, body), trajectory, body.scale), trajectory
 
 
-def fit(model: Model, performance: Performance, body: Body, fps: float, arm_spacing: float = 0.0) -> Job[Clip]:
-    """The finished motion at a scene's frame rate: arms clear of the trunk, and last, feet locked."""
+def unlocked(model: Model, performance: Performance, body: Body, arm_spacing: float) -> tuple[Clip, Trajectory]:
+    """With the head turned and the arms clear of the trunk."""
     clip, trajectory = carry(model, performance, body)
-    yield 0.3
+    if performance.gaze is not None:
+        clip = look_at(clip, body, trajectory.yaw, performance.gaze)
     clip = clear_arms(clip, body)
-    if arm_spacing:
-        clip = spread_arms(clip, arm_spacing)
+    return spread_arms(clip, arm_spacing) if arm_spacing else clip, trajectory
+
+
+def floors(trajectory: Trajectory, fps: float) -> Array:
+    return sample(trajectory.points @ Z, times(len(trajectory), FPS, fps))
+
+
+def fit(model: Model, performance: Performance, body: Body, fps: float, arm_spacing: float = 0.0) -> Job[Clip]:
+    """The finished motion at a scene's frame rate. The feet are locked last."""
+    clip, trajectory = unlocked(model, performance, body, arm_spacing)
     yield 0.6
-    return lock_feet(clip.resampled(fps), body, sample(trajectory.points @ Z, clip.times(fps)))
+    clip, floor = clip.resampled(fps), floors(trajectory, fps)
+    return lock_through(clip, performance.poses, floor) if performance.poses else lock_feet(clip, body, floor)
+
+
+def loop(
+    model: Model, cast: Cast, plan: Plan, body: Body, fps: float, arm_spacing: float, yaw: float, in_place: bool
+) -> Job[Clip]:
+    """A cycle at the origin, for a character that faces `yaw`."""
+    plan = replace(plan, marks=(), facing="forward" if plan.facing == "object" else plan.facing)
+    way = rot.about(2, yaw - FACINGS[plan.facing]) @ -Y
+    speed = plan.speed or body.scale * float(usual_speeds(*style_shares(plan, cast, 1))[0])
+    performance = yield from perform(model, cast, plan, np.outer((0, LOOP_SOURCE_S * speed), way), body.scale)
+    clip = unlocked(model, performance, body, arm_spacing)[0].resampled(fps)
+    return cycle(clip.cut(round(4 * fps), len(clip) - round(4 * fps)), body, way, 0.0, in_place)

@@ -1,6 +1,5 @@
-"""Turn a Clip into the F-curves of an action."""
+"""Turn a Clip into the values of a rig's animated properties."""
 
-import hashlib
 from typing import NamedTuple
 
 import bpy
@@ -17,26 +16,33 @@ from ..motion.skeleton import MISSING
 from . import controls
 from .rigs import even_scale
 
-LINEAR = 1  # of Keyframe.interpolation
-LAST_FRAME = 1_048_574  # Blender's
-
 
 class Channel(NamedTuple):
     bone: str
     data_path: str
     values: Array  # (frames or 1, components)
     joint: int = MISSING  # that the bone moves with
+    finger: bool = False
+    order: str = ""  # of Euler angles
+
+
+def rotation_property(bone: bpy.types.PoseBone) -> str:
+    return f"rotation_{bone.rotation_mode.lower() if len(bone.rotation_mode) > 3 else 'euler'}"
+
+
+def property_path(bone: bpy.types.PoseBone, key: str) -> str:
+    return f'{bone.path_from_id()}["{bpy.utils.escape_identifier(key)}"]'
 
 
 def _rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
     """In the bone's own rotation mode."""
-    if bone.rotation_mode not in ("QUATERNION", "AXIS_ANGLE"):
-        return Channel(bone.name, bone.path_from_id("rotation_euler"), rot.to_euler(rotations, bone.rotation_mode))
+    path, mode = bone.path_from_id(rotation_property(bone)), bone.rotation_mode
+    if mode not in ("QUATERNION", "AXIS_ANGLE"):
+        return Channel(bone.name, path, rot.to_euler(rotations, mode), order=mode)
     q = rot.unflip(rot.to_quaternion(rotations))
-    if bone.rotation_mode == "QUATERNION":
-        return Channel(bone.name, bone.path_from_id("rotation_quaternion"), q)
-    values = np.c_[2 * np.arctan2(norm(q[:, 1:]), q[:, 0]), unit(q[:, 1:] + (0, 1e-9, 0))]
-    return Channel(bone.name, bone.path_from_id("rotation_axis_angle"), values)
+    if mode == "AXIS_ANGLE":
+        q = np.c_[2 * np.arctan2(norm(q[:, 1:]), q[:, 0]), unit(q[:, 1:] + (0, 1e-9, 0))]
+    return Channel(bone.name, path, q)
 
 
 def _pose(bone: bpy.types.PoseBone, rotations: Array, location: Array | None, role: int = MISSING) -> list[Channel]:
@@ -57,66 +63,15 @@ def channels(armature: bpy.types.Object, rig: Rig, clip: Clip) -> list[Channel]:
     for bone in wiring.held:
         out[bone] = _pose(bones[bone], np.eye(3)[None], np.zeros((1, 3)))
     for bone, pose in relaxed_fingers(rig).items():
-        out[wiring.fingers[bone]] = _pose(bones[wiring.fingers[bone]], pose[None], None)
+        keyed = wiring.fingers[bone]
+        out[keyed] = [channel._replace(finger=True) for channel in _pose(bones[keyed], pose[None], None)]
     size = float(np.ptp(rig.joint_rest(), axis=0).max())
     for drive, (rotations, location) in zip(wiring.drives, local_poses(rig, wiring.drives, clip), strict=True):
         moves = drive.above == MISSING or norm(location @ drive.axes.T).max() > 1e-4 * size
         moves &= not bones[drive.bone].bone.use_connect
         out[drive.bone] = _pose(bones[drive.bone], rotations, location if moves else None, drive.joint)
     switches = [
-        Channel(name, f'{armature.pose.bones[name].path_from_id()}["{key}"]', np.array([[value]]))
+        Channel(name, property_path(armature.pose.bones[name], key), np.array([[value]]))
         for name, key, value in wiring.switches
     ]
     return [channel for bone in sorted(out) for channel in out[bone]] + switches
-
-
-def check_writable(armature: bpy.types.Object) -> None:
-    if not armature.is_editable:
-        raise Refusal(f"'{armature.name}' is linked from another file: make a library override first")
-    if armature.animation_data and armature.animation_data.use_tweak_mode:
-        raise Refusal(f"'{armature.name}' is tweaking an NLA strip: leave tweak mode first")
-
-
-def new_action(armature: bpy.types.Object, name: str) -> bpy.types.Action:
-    """An empty action on the armature. The one that it replaces is kept in the file."""
-    action = bpy.data.actions.new(name)
-    slot = action.slots.new("OBJECT", armature.name)
-    action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
-    data = armature.animation_data_create()
-    if data.action:
-        data.action.use_fake_user = True
-    data.action, data.action_slot = action, slot
-    data.action_blend_type, data.action_influence = "REPLACE", 1.0
-    return action
-
-
-def fill(action: bpy.types.Action, keys: list[Channel], start: int) -> None:
-    """Replace all the curves of an action made by `new_action`."""
-    bag = action.layers[0].strips[0].channelbags[0]
-    bag.fcurves.clear()
-    for bone, data_path, values in keys:
-        group = bag.groups.get(bone) or bag.groups.new(bone)
-        points = np.empty((len(values), 2), np.float32)
-        points[:, 0] = start + np.arange(len(values))
-        for index, column in enumerate(values.T):
-            curve = bag.fcurves.new(data_path, index=index)
-            curve.group, points[:, 1] = group, column
-            curve.keyframe_points.add(len(points))
-            curve.keyframe_points.foreach_set("co", points.ravel())
-            curve.keyframe_points.foreach_set("interpolation", np.full(len(points), LINEAR, np.int32))
-            curve.update()
-    action.update_tag()
-
-
-def fingerprint(action: bpy.types.Action) -> str:
-    """Changes with any edit to the action's curves."""
-    digest = hashlib.sha256(str(len(action.slots)).encode())
-    for curve in (c for layer in action.layers for s in layer.strips for bag in s.channelbags for c in bag.fcurves):
-        digest.update(
-            f"{curve.data_path}{curve.array_index}{curve.mute}{len(curve.modifiers)}{curve.extrapolation}".encode()
-        )
-        for name, width, kind in (("co", 2, np.float32), ("interpolation", 1, np.int32)):
-            values = np.empty(width * len(curve.keyframe_points), kind)
-            curve.keyframe_points.foreach_get(name, values)
-            digest.update(values.tobytes())
-    return digest.hexdigest()

@@ -41,7 +41,8 @@ class ObjectSettings(bpy.types.PropertyGroup):
     reverse: bpy.props.BoolProperty(name="Reversed", description="Walk this path from its last point to its first")
     kind: bpy.props.StringProperty(description="The body that the character was made from; empty for an imported rig")
     bones: bpy.props.PointerProperty(type=BoneTable, override=OVERRIDABLE)
-    note: bpy.props.StringProperty(description="What the last refit had to say")
+    uid: bpy.props.StringProperty(description="Ties the character to its takes", override=OVERRIDABLE)
+    note: bpy.props.StringProperty(description="What the last refit had to say", override=OVERRIDABLE)
     height: bpy.props.FloatProperty(
         name="Height", description=mannequin.AXES[0].description, unit="LENGTH", options=set(), update=_changed,
         min=mannequin.HEIGHTS[0], default=mannequin.HEIGHTS[1], max=mannequin.HEIGHTS[2],
@@ -51,11 +52,11 @@ class ObjectSettings(bpy.types.PropertyGroup):
     )
     girth: bpy.props.FloatProperty(
         name="Girth", description="How wide the motion takes the trunk to be. The mesh stays as it is",
-        default=1, min=0.5, max=2, options=set(), update=_changed,
+        default=1, min=0.5, max=2, options=set(), update=_changed, override=OVERRIDABLE,
     )  # fmt: skip
     arm_spacing: bpy.props.FloatProperty(
         name="Arm Spacing", description="Hold the arms further from the sides, or closer", subtype="ANGLE",
-        min=math.radians(-15), max=math.radians(40), options=set(), update=_changed,
+        min=math.radians(-15), max=math.radians(40), options=set(), update=_changed, override=OVERRIDABLE,
     )  # fmt: skip
 
 

@@ -34,11 +34,14 @@ def shown(armature: bpy.types.Object) -> dict[str, str]:
     return {joint: name for joint in JOINTS if (name := getattr(armature.motionpersona.bones, joint))}
 
 
+def _table(rig: Rig) -> dict[str, str]:
+    return {joint: rig.names[bone] for joint, bone in zip(JOINTS, rig.joints, strict=True) if bone != MISSING}
+
+
 def show(armature: bpy.types.Object, rig: Rig, corrected: bool) -> None:
-    table = armature.motionpersona.bones
-    for joint, bone in zip(JOINTS, rig.joints, strict=True):
-        setattr(table, joint, "" if bone == MISSING else rig.names[bone])
-    table.corrected = corrected
+    for joint, name in (dict.fromkeys(JOINTS, "") | _table(rig)).items():
+        setattr(armature.motionpersona.bones, joint, name)
+    armature.motionpersona.bones.corrected = corrected
 
 
 def _read(path: Path) -> dict[str, str]:
@@ -51,18 +54,20 @@ def _read(path: Path) -> dict[str, str]:
         raise Refusal(f"the bone preset {path} cannot be read ({error}): repair or remove it") from error
 
 
-def chosen(armature: bpy.types.Object) -> dict[str, str]:
-    """The corrected mapping, or else the newest preset whose bones the armature has all of. May be empty."""
-    if armature.motionpersona.bones.corrected:
-        return shown(armature)
+def preset(armature: bpy.types.Object) -> dict[str, str]:
+    """The newest one whose bones the armature has all of. May be empty."""
     paths = sorted(preferences.library_folder().glob(f"*{SUFFIX}"), key=lambda path: -path.stat().st_mtime)
     fitting = (table for table in map(_read, paths) if all(name in armature.pose.bones for name in table.values()))
     return next(fitting, {})
 
 
-def save(armature: bpy.types.Object, name: str) -> Path:
+def chosen(armature: bpy.types.Object) -> dict[str, str]:
+    return shown(armature) if armature.motionpersona.bones.corrected else preset(armature)
+
+
+def save(rig: Rig, name: str) -> Path:
     if not plain(name):
         raise Refusal("The preset's name needs a letter or a digit")
     path = preferences.library_folder(create=True) / f"{plain(name)[:60]}{SUFFIX}"
-    preferences.write(path, json.dumps({"version": FORMAT_VERSION, "bones": shown(armature)}, indent=1).encode())
+    preferences.write(path, json.dumps({"version": FORMAT_VERSION, "bones": _table(rig)}, indent=1).encode())
     return path

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..body import mannequin
 from ..planning.cast import Cast
-from ..planning.plan import Plan
+from ..planning.plan import Mark, Plan
 from . import bodies, files, paths, render
 
 WALKERS = (
-    ("heavy", Plan("rolling", "neutral", changes=((0.55, "zombie"),)), (0.45, 0.66, 0.42, 1)),
+    ("heavy", Plan("rolling", "neutral", marks=(Mark(0.55, "style", "zombie"),)), (0.45, 0.66, 0.42, 1)),
     ("child", Plan("lively", "happy"), (0.9, 0.55, 0.25, 1)),
     ("average", Plan(), (0.36, 0.55, 0.72, 1)),
 )

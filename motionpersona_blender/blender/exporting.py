@@ -1,4 +1,4 @@
-"""Read the pose that Blender evaluates back into a Clip, and export it."""
+"""Export what an armature plays as an AMASS file."""
 
 from pathlib import Path
 
@@ -8,31 +8,19 @@ import numpy as np
 from ..body import amass
 from ..body.figure import BETAS
 from ..errors import Refusal
-from ..motion import rotations as rot
-from ..motion.arrays import unit
 from ..motion.clip import FPS, Clip
 from ..motion.rig import Rig, measure
-from ..motion.skeleton import HIPS, MISSING, PARENTS, PELVIS
-from . import bodies, preferences, rigs
+from ..motion.skeleton import PELVIS
+from . import bodies, layers, preferences, readback, rigs
 
 
 def read_clip(context: bpy.types.Context, armature: bpy.types.Object, rig: Rig) -> Clip:
-    """The armature's action at 30 fps. Contacts are not known, and are left at 0."""
-    action = armature.animation_data.action if armature.animation_data else None
+    """What the armature plays, with its tweak layers, at 30 fps."""
+    action, render = layers.playing(armature), context.scene.render
     if action is None or action.frame_range[0] == action.frame_range[1]:
         raise Refusal(f"'{armature.name}' has no animation")
-    scene, bones = context.scene, list(rig.joints)
-    for joint, bone in enumerate(bones):
-        bones[joint] = bones[PARENTS[joint]] if bone == MISSING else bone
-    before, poses = (scene.frame_current, scene.frame_subframe), []
     first, last = action.frame_range
-    for frame in np.arange(first, last + 1e-3, scene.render.fps / scene.render.fps_base / FPS):
-        scene.frame_set(int(frame // 1), subframe=frame % 1)
-        poses.append([armature.matrix_world @ armature.pose.bones[rig.names[bone]].matrix for bone in bones])
-    scene.frame_set(before[0], subframe=before[1])
-    world = np.array(poses)
-    moved = rot.inverse(unit(rot.inverse(world[..., :3, :3]))) @ unit(rot.inverse(rig.rest[bones][:, :3, :3]))
-    return Clip(world[:, HIPS][..., :3, 3].mean(1), moved @ rot.inverse(rig.turns), np.zeros((len(world), 2)))
+    return readback.clip(armature, rig, None, np.arange(first, last + 1e-3, render.fps / render.fps_base / FPS), FPS)
 
 
 def _rest_relative(clip: Clip, rig: Rig) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -13,7 +14,7 @@ from ..errors import Refusal
 from ..inference.rollout import finish
 from ..planning.cast import Cast
 from ..planning.plan import Plan
-from . import bodies, jobs, registration
+from . import bodies, jobs, paths, registration, settings
 
 
 @contextmanager
@@ -49,8 +50,7 @@ def save(out: Path) -> None:
         raise Refusal(f"Cannot write {out}: {error}") from error
 
 
-def _named(name: str, what: str, types: tuple[str, ...]) -> bpy.types.Object:
-    fitting = [found for found in bpy.context.scene.objects if found.type in types]
+def _named(name: str, what: str, fitting: Sequence[bpy.types.ID]) -> bpy.types.ID:
     matches = [found for found in fitting if found.name == name]
     matches = matches or [found for found in fitting if found.name.casefold() == name.strip().casefold()]
     if len(matches) != 1:
@@ -65,10 +65,18 @@ def bake(scene: Path, path_name: str, armature_name: str | None, height: float |
         bpy.ops.wm.open_mainfile(filepath=str(scene.absolute()), use_scripts=False)
     except RuntimeError as error:
         raise Refusal(f"Cannot open {scene}: {str(error).removeprefix('Error: ')}") from error
-    context, path = bpy.context, _named(path_name, "curve", ("CURVE", "GREASEPENCIL"))
-    armature = (
-        bodies.add_mannequin(context) if armature_name is None else _named(armature_name, "armature", ("ARMATURE",))
+    context, objects = bpy.context, list(bpy.context.scene.objects)
+    path = _named(path_name, "curve", [found for found in objects if found.type in paths.TYPES])
+    plan = replace(
+        plan,
+        face_at=plan.face_at and _named(plan.face_at, "object", objects).name,
+        look_at=plan.look_at and _named(plan.look_at, "object", objects).name,
+        key_poses=plan.key_poses and _named(plan.key_poses, "action", bpy.data.actions).name,
     )
+    if armature_name is None:
+        armature = bodies.add_mannequin(context)
+    else:
+        armature = _named(armature_name, "armature", [found for found in objects if found.type == "ARMATURE"])
     if height is not None:
         betas = [getattr(armature.motionpersona, name) for name in bodies.SLIDERS[1:]]
         bodies.set_shape(context, armature, [mannequin.height_beta(height), *betas])
@@ -77,14 +85,8 @@ def bake(scene: Path, path_name: str, armature_name: str | None, height: float |
 
 def generate(armature: bpy.types.Object, path: bpy.types.Object, plan: Plan, cast: Cast) -> str:
     """Also leaves the panel showing what was used."""
-    line = finish(jobs.generate(bpy.context, armature, path, plan, cast))
+    line = finish(jobs.generate(bpy.context, armature, path, [plan], cast))
     chosen = bpy.context.scene.motionpersona
     chosen.armature, chosen.path = armature, path
-    chosen.persona_id, chosen.style_id, chosen.blend_style_id = plan.persona, plan.style, plan.blend_style
-    chosen.strength, chosen.blend, chosen.speed = plan.strength, plan.blend, plan.speed
-    chosen.facing, chosen.seed = plan.facing, plan.seed
-    chosen.changes.clear()
-    for at, style in plan.changes:
-        change = chosen.changes.add()
-        change.at, change.style_id = 100 * at, style
+    settings.show(bpy.context, plan)
     return line

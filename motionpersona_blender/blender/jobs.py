@@ -1,19 +1,33 @@
-"""Generating onto an armature, and refitting. Nothing in the file changes until the last step."""
+"""Making whole takes on an armature, and refitting them. Nothing in the file changes until the last step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import bpy
+import numpy as np
 
-from .. import generation
+from .. import generation, reworking
 from ..errors import Refusal
 from ..inference import model as models
 from ..inference.rollout import Job, T, finish
-from ..motion.rig import Rig, measure
-from ..motion.skeleton import Body
+from ..motion.arrays import Array, sample
+from ..motion.clip import Clip
+from ..motion.key_poses import KeyPoses
 from ..planning.cast import Cast
+from ..planning.directing import Direction, Track
 from ..planning.plan import Plan
-from . import baking, paths, rigs, takes
+from . import curves, layers, paths, posing, readback, takes
+from .subject import NO_PINS, Subject
 
 
-def _part(job: Job[T], start: float, stop: float) -> Job[T]:
+class Result(NamedTuple):
+    clip: Clip
+    take: takes.Take
+    pins: Array = NO_PINS
+
+
+def part(job: Job[T], start: float, stop: float) -> Job[T]:
     while True:
         try:
             yield start + next(job) * (stop - start)
@@ -21,36 +35,99 @@ def _part(job: Job[T], start: float, stop: float) -> Job[T]:
             return done.value
 
 
-def _body(armature: bpy.types.Object, rig: Rig) -> Body:
-    return measure(rig).widened(armature.motionpersona.girth)
+def track(context: bpy.types.Context, name: str, start: int, fps: float) -> Track | None:
+    """The object is read every third frame, and only if something can move it."""
+    if not name:
+        return None
+    if name not in context.scene.objects:
+        raise Refusal(f"The scene has no object called '{name}' to face or look at")
+
+    def places(seconds: Array) -> Array:
+        found = bpy.data.objects[name]
+        if not (found.animation_data or found.constraints or found.parent):
+            return np.tile(found.matrix_world.translation, (len(seconds), 1))
+        return sample(readback.places(found, start + np.arange(0, seconds[-1] * fps + 3, 3)), seconds * fps / 3)
+
+    return places
+
+
+def _key_poses(subject: Subject, plan: Plan, start: int | None) -> tuple[KeyPoses, int]:
+    """Without a `start`, the motion starts on the first pose."""
+    action, armature = bpy.data.actions.get(plan.key_poses), subject.armature()
+    if action is None:
+        raise Refusal("There are no key poses: pose the character and click Add Key Pose, or pick an action")
+    start = int(min(posing.frames(armature, action), default=0)) if start is None else start
+    return posing.read(armature, subject.rig, subject.body, action, start, subject.fps), start
+
+
+def fitted(subject: Subject, performance: generation.Performance, frames: int | None = None) -> Job[tuple[Clip, Array]]:
+    """The first so many frames of the finished clip, and their floor above the object's origin."""
+    clip = yield from generation.fit(models.load(), performance, subject.body, subject.fps, subject.arm_spacing)
+    clip = clip.at(slice(frames))
+    return clip, generation.floors(performance.trajectory, subject.fps)[: len(clip)] - subject.height
+
+
+def _bake(subject: Subject, results: Sequence[Result]) -> str:
+    keyed = [subject.keys(clip, subject.channels(clip, take.start), take.plan, pins) for clip, take, pins in results]
+    for keys, (_, take, pins) in zip(keyed, results, strict=True):
+        plan, armature = take.plan, subject.armature()
+        words = [plan.persona, plan.style, str(plan.seed), take.kind * (take.kind != takes.WALK)]
+        action = curves.new_action(armature, " ".join(words).strip().title())
+        curves.fill(action, keys, take.start)
+        if len(pins) and plan.key_poses in bpy.data.actions:
+            posing.with_fingers(armature, subject.rig, bpy.data.actions[plan.key_poses], action)
+        if take.kind == takes.LOOP:
+            curves.cycle(action)
+        line = subject.show(action, take)
+    return line if len(results) == 1 else f"Made {len(results)} takes"
 
 
 def generate(
-    context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object, plan: Plan, cast: Cast
+    context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object, plans: Sequence[Plan], cast: Cast
 ) -> Job[str]:
-    """Returns a line for the user."""
-    baking.check_writable(armature)
-    scene, line, rig, model = context.scene, paths.read(context, path), rigs.read(context, armature), models.load()
-    body, spacing = _body(armature, rig), armature.motionpersona.arm_spacing
-    start, fps, identity = scene.frame_start, scene.render.fps / scene.render.fps_base, armature.session_uid
-    performance = yield from _part(generation.perform(model, cast, plan, line, body.scale), 0, 0.8)
-    clip = yield from _part(generation.fit(model, performance, body, fps, spacing), 0.8, 1)
-    # The interface ran meanwhile, so find the armature again.
-    armature = next((found for found in bpy.data.objects if found.session_uid == identity), None)
-    if armature is None:
-        raise Refusal("The character was deleted during the work")
-    if start + len(clip) - 1 > baking.LAST_FRAME:
-        raise Refusal(f"The walk would end after Blender's last frame, {baking.LAST_FRAME}")
-    baking.check_writable(armature)
-    keys = baking.channels(armature, rig, clip)
-    action = baking.new_action(armature, f"{plan.persona} {plan.style} {plan.seed}".title())
-    baking.fill(action, keys, start)
-    takes.store(action, takes.Take(performance, plan, model.id, start, fps))
-    scene = bpy.context.scene
-    scene.frame_end = max(scene.frame_end, start + len(clip) - 1)
-    constrained = [name for name in {key.bone for key in keys} if armature.pose.bones[name].constraints]
-    warning = f"; constraints on '{min(constrained)}' may override it" if constrained else ""
-    return f"Made '{action.name}': {len(clip) / fps:.1f} s, frames {start} to {start + len(clip) - 1}{warning}"
+    """A take for each plan; they differ only in their seeds. Returns a line for the user."""
+    line, subject, model, plan = paths.read(context, path), Subject.of(context, armature), models.load(), plans[0]
+    start, fps, name = context.scene.frame_start, subject.fps, path.name
+    poses = _key_poses(subject, plan, start)[0] if plan.key_poses else None
+    if plan.arrive and plan.arrive <= start:
+        raise Refusal(f"The frame to arrive on, {plan.arrive}, must come after the start frame, {start}")
+    if plan.arrive and poses and start + poses.frames[-1] > plan.arrive:
+        raise Refusal(f"The key pose on frame {start + poses.frames[-1]} comes after the frame to arrive on")
+    frames = plan.arrive - start + 1 if plan.arrive else None
+    face, look = (track(context, at, start, fps) for at in (plan.face_at * (plan.facing == "object"), plan.look_at))
+    direction, results = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home), []
+    for index, plan in enumerate(plans):
+        begun, most, done = (index + np.array([0, 0.8, 1])) / len(plans)
+        job = generation.perform(model, cast, plan, line, subject.body.scale, direction)
+        performance = yield from part(job, begun, most)
+        clip, floor = yield from part(fitted(subject, performance, frames), most, done)
+        kept = None if poses else performance
+        take = takes.Take(takes.WALK, plan, model.id, start, fps, clip.contacts, floor, name, line, kept)
+        results.append(Result(clip, take, poses.frames if poses else NO_PINS))
+    return _bake(subject, results)
+
+
+def inbetween(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast) -> Job[str]:
+    subject, model = Subject.of(context, armature), models.load()
+    poses, start = _key_poses(subject, plan, None)
+    if len(poses.frames) < 2:
+        raise Refusal("In-betweens need key poses on two frames or more")
+    performance = yield from part(reworking.inbetween(model, cast, plan, poses), 0, 0.8)
+    clip, floor = yield from part(fitted(subject, performance, int(poses.frames[-1]) + 1), 0.8, 1)
+    take = takes.Take(takes.INBETWEEN, plan, model.id, start, subject.fps, clip.contacts, floor)
+    return _bake(subject, [Result(clip, take, poses.frames)])
+
+
+def loop(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast, in_place: bool) -> Job[str]:
+    """From where the character rests, the way that it faces."""
+    subject, model, start = Subject.of(context, armature), models.load(), context.scene.frame_start
+    (x, y, yaw), body, rig = subject.home, subject.body, subject.rig
+    floor = (rig.vertices if len(rig.vertices) else rig.joint_rest() - (0, 0, body.ankle_height))[:, 2].min()
+    floor = subject.height if abs(floor - subject.height) < 0.3 * body.leg else floor
+    clip = yield from generation.loop(model, cast, plan, body, subject.fps, subject.arm_spacing, yaw, in_place)
+    floors = np.full(len(clip), floor - subject.height)
+    take = takes.Take(takes.LOOP, plan, model.id, start, subject.fps, clip.contacts, floors)
+    return _bake(subject, [Result(clip.moved(0, np.array([x, y, floor])), take)])
 
 
 def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
@@ -58,17 +135,20 @@ def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
     action = takes.current(armature)
     if action is None:
         return ""
-    baking.check_writable(armature)
-    take, rig, notes = takes.load(action), rigs.read(context, armature), []
-    body = _body(armature, rig)
-    clip = finish(generation.fit(models.load(), take.performance, body, take.fps, armature.motionpersona.arm_spacing))
-    keys = baking.channels(armature, rig, clip)
+    take, notes = takes.load(action), []
+    if take.performance is None:
+        return f"'{action.name}' keeps its keys: only a plain walk along a path is refitted. Make it again."
+    subject = replace(Subject.of(context, armature), fps=take.fps)
+    clip, floor = finish(fitted(subject, take.performance, len(take.floor)))
+    keys = subject.keys(clip, subject.channels(clip, take.start), take.plan)
     if takes.edited(action) or action.users > 1 + action.use_fake_user or not action.is_editable:
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")
-        action = baking.new_action(armature, action.name)
-    baking.fill(action, keys, take.start)
-    takes.store(action, take)
-    factor = take.performance.distance_factor(body)
+        action = curves.new_action(armature, action.name)
+    curves.fill(action, keys, take.start)
+    takes.store(armature, action, replace(take, contacts=clip.contacts, floor=floor))
+    if action != layers.playing(armature):
+        layers.play(armature, action)
+    factor = take.performance.distance_factor(subject.body)
     if abs(factor - 1) > 0.005:
         notes.append(f"The same steps now cover {factor:.0%} of the path. Generate again to end at its end.")
     return " ".join(notes)

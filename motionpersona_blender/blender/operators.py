@@ -1,6 +1,5 @@
 """The operators behind the panel's buttons."""
 
-import time
 from pathlib import Path
 
 import bpy
@@ -8,35 +7,11 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from .. import library
 from ..body import mannequin
-from ..errors import Refusal
 from ..inference import model
-from ..inference.rollout import Job, finish
+from ..inference.rollout import Job
 from ..planning.cast import ATTRIBUTES, choose, nearest_persona
-from . import bodies, exporting, jobs, preferences, settings
-
-SLICE_S = 0.04  # of work between two redraws
-NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
-
-
-class Action:
-    """An operator that is one undo step, and that reports a Refusal as its error."""
-
-    bl_options = {"REGISTER", "UNDO"}
-
-    def run(self, context: bpy.types.Context) -> str | None:
-        raise NotImplementedError
-
-    def say(self: bpy.types.Operator, outcome: str | Refusal | None) -> set[str]:
-        refused = isinstance(outcome, Refusal)
-        if outcome:
-            self.report({"ERROR" if refused else "INFO"}, str(outcome))
-        return {"CANCELLED" if refused else "FINISHED"}
-
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        try:
-            return self.say(self.run(context))
-        except Refusal as reason:
-            return self.say(reason)
+from . import bodies, bone_tables, exporting, jobs, layers, preferences, rigs, settings
+from .actions import Action, LongAction
 
 
 class MOTIONPERSONA_OT_add_character(Action, bpy.types.Operator):
@@ -52,67 +27,14 @@ class MOTIONPERSONA_OT_add_character(Action, bpy.types.Operator):
         context.scene.motionpersona.armature = (bodies.add_smplx if self.smplx else bodies.add_mannequin)(context)
 
 
-class MOTIONPERSONA_OT_generate(Action, bpy.types.Operator):
+class MOTIONPERSONA_OT_generate(LongAction, bpy.types.Operator):
     """Generate motion along the path, as a new action. Esc cancels"""
 
     bl_idname, bl_label = "motionpersona.generate", "Generate"
-    bl_options = {"UNDO"}
-    progress: float | None = None  # of the job that is running, for the panel
 
     def job(self, context: bpy.types.Context) -> Job[str]:
         armature, path = settings.required_armature(context), settings.required_path(context)
-        cast = library.cast(model.load(), preferences.learned()[0])
-        return jobs.generate(context, armature, path, settings.plan(context.scene.motionpersona), cast)
-
-    def run(self, context: bpy.types.Context) -> str:
-        return finish(self.job(context))
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        try:
-            self.work = self.job(context)
-            type(self).progress = next(self.work)  # reads the scene, while this context is valid
-        except Refusal as reason:
-            return self.say(reason)
-        self.timer = context.window_manager.event_timer_add(0.001, window=context.window)
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if event.type == "ESC":
-            self.cancel(context)
-            self.report({"WARNING"}, "Cancelled: nothing was changed")
-            return {"CANCELLED"}
-        if event.type != "TIMER":
-            return {"PASS_THROUGH" if event.type in NAVIGATION else "RUNNING_MODAL"}
-        deadline, running = time.monotonic() + SLICE_S, False
-        try:
-            while time.monotonic() < deadline:
-                type(self).progress = next(self.work)
-            running = True
-        except StopIteration as done:
-            return self.say(done.value)
-        except Refusal as reason:
-            return self.say(reason)
-        finally:
-            if not running:
-                self.cancel(context)
-        self.show(context, f"Generating: {self.progress:.0%}. Esc cancels")
-        return {"RUNNING_MODAL"}
-
-    def cancel(self, context: bpy.types.Context) -> None:
-        self.work.close()
-        type(self).progress = None
-        context.window_manager.event_timer_remove(self.timer)
-        self.show(context, None)
-
-    @staticmethod
-    def show(context: bpy.types.Context, status: str | None) -> None:
-        if context.workspace:
-            context.workspace.status_text_set(status)
-        for area in context.screen.areas if context.screen else ():
-            for region in area.regions:
-                if region.type == "UI":
-                    region.tag_redraw()
+        return jobs.generate(context, armature, path, [settings.plan(context)], settings.cast())
 
 
 class MOTIONPERSONA_OT_reverse_path(Action, bpy.types.Operator):
@@ -154,26 +76,55 @@ class MOTIONPERSONA_OT_body_preset(Action, bpy.types.Operator):
         bodies.set_shape(context, settings.required_armature(context), presets[choose("body", self.preset, presets)])
 
 
-class MOTIONPERSONA_OT_add_style_change(Action, bpy.types.Operator):
-    """Change to another style part of the way along the path"""
+class MOTIONPERSONA_OT_add_mark(Action, bpy.types.Operator):
+    """Change style or speed, or pause, part of the way along the path"""
 
-    bl_idname, bl_label = "motionpersona.add_style_change", "Change Style on the Way"
+    bl_idname, bl_label = "motionpersona.add_mark", "Add Mark"
+
+    kind: settings.mark_kind()
 
     def run(self, context: bpy.types.Context) -> None:
-        changes = context.scene.motionpersona.changes
-        at = (max((change.at for change in changes), default=0) + 100) / 2
-        changes.add().at = at
+        marks = context.scene.motionpersona.marks
+        at, mark = (max((mark.at for mark in marks), default=0) + 100) / 2, marks.add()
+        mark.at, mark.kind = at, self.kind
 
 
-class MOTIONPERSONA_OT_remove_style_change(Action, bpy.types.Operator):
-    """Remove this change of style"""
+class MOTIONPERSONA_OT_remove_mark(Action, bpy.types.Operator):
+    """Remove this mark"""
 
-    bl_idname, bl_label = "motionpersona.remove_style_change", "Remove Style Change"
+    bl_idname, bl_label = "motionpersona.remove_mark", "Remove Mark"
 
     index: bpy.props.IntProperty(min=0, options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
-        context.scene.motionpersona.changes.remove(self.index)
+        context.scene.motionpersona.marks.remove(self.index)
+
+
+class MOTIONPERSONA_OT_detect_bones(Action, bpy.types.Operator):
+    """Find the character's bones afresh, and show them. Corrections are dropped"""
+
+    bl_idname, bl_label = "motionpersona.detect_bones", "Detect Bones"
+
+    def run(self, context: bpy.types.Context) -> None:
+        armature = settings.required_armature(context)
+        layers.check_writable(armature)
+        rig = rigs.read(context, armature, use_table=False)
+        # A saved preset would win over what was found, unless that is kept as this armature's own.
+        bone_tables.show(armature, rig, bool(bone_tables.preset(armature)))
+
+
+class MOTIONPERSONA_OT_save_bones(Action, bpy.types.Operator):
+    """Use this mapping for every armature that has these bones, in all your files"""
+
+    bl_idname, bl_label = "motionpersona.save_bones", "Save Bone Preset"
+
+    name: bpy.props.StringProperty(name="Name", default="My Rig")
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(self)
+
+    def run(self, context: bpy.types.Context) -> str:
+        return f"Saved {bone_tables.save(rigs.read(context, settings.required_armature(context)), self.name)}"
 
 
 class MOTIONPERSONA_OT_load_learned(Action, ImportHelper, bpy.types.Operator):

@@ -5,8 +5,11 @@ import textwrap
 import bpy
 
 from ..body import mannequin
-from . import bodies, preferences, settings
-from .operators import MOTIONPERSONA_OT_generate
+from ..motion.skeleton import ARMS, CHEST, COLLARS, HEAD, JOINTS, LEGS, NECK, PELVIS, SPINE1, SPINE2
+from . import bodies, preferences, settings, takes
+from .actions import LongAction
+
+BONE_GROUPS = ((PELVIS, SPINE1, SPINE2, CHEST, NECK, HEAD), *LEGS, *((COLLARS[i], *ARMS[i]) for i in range(2)))
 
 
 def _paragraph(context: bpy.types.Context, layout: bpy.types.UILayout, text: str, alert: bool = False) -> None:
@@ -54,7 +57,7 @@ class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
         column.prop(chosen, "style")
         column.prop(chosen, "speed", text="Speed" if chosen.speed else "Speed (Auto)")
         column.prop(chosen, "seed")
-        row, progress = layout.row(), MOTIONPERSONA_OT_generate.progress
+        row, progress = layout.row(), LongAction.progress
         row.scale_y = 1.6
         if progress is None:
             row.operator("motionpersona.generate", icon="PLAY")
@@ -71,13 +74,70 @@ class MOTIONPERSONA_PT_style(Folded, bpy.types.Panel):
         column.prop(chosen, "strength", slider=True)
         column.prop(chosen, "blend_style")
         column.prop(chosen, "blend")
-        for index, change in enumerate(chosen.changes):
+
+
+class MOTIONPERSONA_PT_direction(Folded, bpy.types.Panel):
+    bl_label = "Direction"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, chosen = self.form(), context.scene.motionpersona
+        column = layout.column()
+        column.prop(chosen, "arrive", text="Arrive On" if chosen.arrive else "Arrive (Auto)")
+        column.prop(chosen, "facing")
+        if chosen.facing == "object":
+            column.prop(chosen, "face_at")
+        column.prop(chosen, "look_at")
+        column = layout.column()
+        column.use_property_split = False
+        for index, mark in enumerate(chosen.marks):
+            row = column.row(align=True)
+            row.prop(mark, "at")
+            row.prop(mark, mark.kind.replace("pause", "seconds"), text="Pause" * (mark.kind == "pause"))
+            row.operator("motionpersona.remove_mark", text="", icon="X").index = index
+        column.operator_menu_enum("motionpersona.add_mark", "kind", icon="MARKER")
+        layout.prop(chosen, "key_poses")
+        row = layout.row(align=True)
+        row.operator("motionpersona.add_key_pose", icon="KEY_HLT")
+        row.operator("motionpersona.inbetween", icon="IPO_BEZIER")
+
+
+class MOTIONPERSONA_PT_edit(Folded, bpy.types.Panel):
+    bl_label = "Edit"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, chosen = self.form(), context.scene.motionpersona
+        layout.use_property_split = False
+        layout.row().prop(chosen, "key_density", expand=True)
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        row.prop(chosen, "redo_start")
+        row.prop(chosen, "redo_end")
+        column.operator("motionpersona.redo", icon="FILE_REFRESH")
+        for name, option, texts in (
+            ("extend", "from_playhead", ("Extend", "From Playhead")),
+            ("loop", "in_place", ("Travelling Loop", "Loop in Place")),
+        ):
             row = layout.row(align=True)
-            row.use_property_split = False
-            row.prop(change, "at")
-            row.prop(change, "style", text="")
-            row.operator("motionpersona.remove_style_change", text="", icon="X").index = index
-        layout.operator("motionpersona.add_style_change", icon="ADD")
+            for value, text in enumerate(texts):
+                setattr(row.operator(f"motionpersona.{name}", text=text), option, bool(value))
+        column = layout.column(align=True)
+        column.operator("motionpersona.relock_feet", icon="SNAP_ON")
+        column.operator("motionpersona.add_tweak_layer", icon="NLA")
+        column.operator("motionpersona.push_to_nla", icon="NLA_PUSHDOWN")
+
+
+class MOTIONPERSONA_PT_takes(Folded, bpy.types.Panel):
+    bl_label = "Takes"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, armature = self.layout, settings.armature(context)
+        column = layout.column(align=True)
+        for action in takes.of(armature) if armature else ():
+            row, shown = column.row(align=True), action == takes.current(armature)
+            row.operator("motionpersona.show_take", text=action.name, translate=False, depress=shown).name = action.name
+            row.operator("motionpersona.restore_take", text="", icon="LOOP_BACK").name = action.name
+            row.operator("motionpersona.delete_take", text="", icon="X").name = action.name
+        layout.operator("motionpersona.variations", icon="DUPLICATE")
 
 
 class MOTIONPERSONA_MT_bodies(bpy.types.Menu):
@@ -114,12 +174,28 @@ class MOTIONPERSONA_PT_body(Folded, bpy.types.Panel):
         _paragraph(context, layout, body.note, alert=True)
 
 
+class MOTIONPERSONA_PT_bones(Folded, bpy.types.Panel):
+    bl_label = "Bones"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, armature = self.form(), settings.armature(context)
+        if armature is None:
+            layout.label(text="Add or pick a character first")
+            return
+        row = layout.row(align=True)
+        row.operator("motionpersona.detect_bones", icon="VIEWZOOM")
+        row.operator("motionpersona.save_bones", text="Save Preset", icon="FILE_TICK")
+        for group in BONE_GROUPS:
+            column = layout.column(align=True)
+            for joint in group:
+                column.prop_search(armature.motionpersona.bones, JOINTS[joint], armature.data, "bones")
+
+
 class MOTIONPERSONA_PT_more(Folded, bpy.types.Panel):
     bl_label = "More"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.form(), context.scene.motionpersona
-        layout.prop(chosen, "facing")
         layout.prop(chosen, "floor")
         column = layout.column(align=True)
         column.operator("motionpersona.load_learned", icon="IMPORT")

@@ -1,5 +1,6 @@
 """Read a curve or Grease Pencil object as a line, and make a curve from one."""
 
+from contextlib import suppress
 from itertools import pairwise
 
 import bpy
@@ -86,6 +87,23 @@ def add(context: bpy.types.Context, line: Array, name: str = "Path") -> bpy.type
     for point, knot, tangent, before, after in rows:
         point.co, point.handle_left, point.handle_right = knot, knot - tangent * before, knot + tangent * after
         point.handle_left_type = point.handle_right_type = "ALIGNED"
+    path = bpy.data.objects.new(name, curve)
+    context.scene.collection.objects.link(path)
+    return path
+
+
+def restored(context: bpy.types.Context, name: str, line: Array) -> bpy.types.Object:
+    """A path that still has exactly this line, or else a new one that has."""
+    for path in context.scene.objects:
+        if path.type in TYPES and path.name.startswith(name):
+            with suppress(Refusal):
+                if (now := read(context, path)).shape == line.shape and np.allclose(now, line, atol=1e-4):
+                    return path
+    curve = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions = "3D"
+    points = curve.splines.new("POLY").points
+    points.add(len(line) - 1)
+    points.foreach_set("co", np.c_[line, np.ones(len(line))].ravel())
     path = bpy.data.objects.new(name, curve)
     context.scene.collection.objects.link(path)
     return path

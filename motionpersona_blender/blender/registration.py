@@ -2,17 +2,17 @@
 
 import bpy
 
-from . import bodies, bone_tables, drawing, operators, panels, preferences, settings
+from . import bodies, bone_tables, drawing, operators, panels, preferences, settings, take_operators
 
 CLASSES = (
     preferences.Preferences,
     bone_tables.BoneTable,
     bodies.ObjectSettings,
-    settings.StyleChange,
+    settings.MarkSettings,
     settings.SceneSettings,
     *(
         found
-        for module in (operators, drawing, panels)
+        for module in (operators, take_operators, drawing, panels)
         for name, found in vars(module).items()
         if name.startswith("MOTIONPERSONA_") and found.__module__ == module.__name__
     ),

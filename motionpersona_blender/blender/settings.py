@@ -7,8 +7,9 @@ import bpy
 
 from .. import library
 from ..errors import Refusal
-from ..planning.cast import ATTRIBUTES, NEUTRAL, Entry
-from ..planning.plan import FACINGS, MAX_STRENGTH, Plan
+from ..inference import model
+from ..planning.cast import ATTRIBUTES, NEUTRAL, Cast, Entry
+from ..planning.plan import FACINGS, LAST_FRAME, MARKS, MAX_PAUSE_S, MAX_STRENGTH, Mark, Plan
 from . import paths, preferences
 
 FORMAT_VERSION = 1
@@ -50,10 +51,23 @@ def attribute(name: str) -> Any:
     return bpy.props.EnumProperty(name=name.title(), items=levels, default=ATTRIBUTES[name][1])
 
 
-class StyleChange(bpy.types.PropertyGroup):
+def mark_kind() -> Any:
+    return bpy.props.EnumProperty(name="Kind", items=[(kind, kind.title(), "") for kind in MARKS], options=set())
+
+
+class MarkSettings(bpy.types.PropertyGroup):
     at: bpy.props.FloatProperty(
-        name="From", description="How far along the path this style takes over", default=50, min=0, max=100,
+        name="At", description="How far along the path the mark is", default=50, min=0, max=100,
         subtype="PERCENTAGE", precision=0, options=set(),
+    )  # fmt: skip
+    kind: mark_kind()
+    speed: bpy.props.FloatProperty(
+        name="Speed", description="From here on. At 0, the real speed of the persona and style", default=2.5, min=0,
+        soft_max=5, max=MAX_PAUSE_S, step=10, unit="VELOCITY", options=set(),
+    )  # fmt: skip
+    seconds: bpy.props.FloatProperty(
+        name="Pause", description="How long to stand here", default=1, min=0, max=MAX_PAUSE_S, step=10,
+        unit="TIME_ABSOLUTE", options=set(),
     )  # fmt: skip
     style_id: bpy.props.StringProperty(default=NEUTRAL)
     style: _choice("style", "style_id", "Style")
@@ -82,27 +96,69 @@ class SceneSettings(bpy.types.PropertyGroup):
     blend: bpy.props.FloatProperty(
         name="Blend", description="The share of the second style", min=0, max=1, subtype="FACTOR", options=set()
     )
-    changes: bpy.props.CollectionProperty(type=StyleChange)
+    marks: bpy.props.CollectionProperty(type=MarkSettings)
     speed: bpy.props.FloatProperty(
         name="Speed", description="At 0, the real speed of this persona in this style. An adult runs from 2 m/s",
         min=0, soft_max=5, max=1000, step=10, unit="VELOCITY", options=set(),
     )  # fmt: skip
     facing: bpy.props.EnumProperty(
-        name="Facing", description="Where the character faces, against its direction of travel", options=set(),
+        name="Facing", description="Where the character faces: against its way, or at an object", options=set(),
         items=[(name, name.title(), "") for name in FACINGS],
     )  # fmt: skip
     seed: bpy.props.IntProperty(name="Seed", description="The same seed gives the same motion", min=0, options=set())
     floor: bpy.props.FloatProperty(
         name="Floor Height", description="The height at which Draw Path draws", unit="LENGTH", options=set()
     )
-
-
-def plan(settings: SceneSettings) -> Plan:
-    changes = tuple((change.at / 100, change.style_id) for change in settings.changes)
-    return Plan(
-        settings.persona_id, settings.style_id, settings.strength, settings.blend_style_id, settings.blend, changes,
-        settings.speed, settings.facing, settings.seed,
+    arrive: bpy.props.IntProperty(
+        name="Arrive On", description="The last keyed frame. At 0, the speed decides", min=0, max=LAST_FRAME,
+        options=set(),
     )  # fmt: skip
+    face_at: bpy.props.PointerProperty(name="Face", description="What the body stays turned to", type=bpy.types.Object)
+    look_at: bpy.props.PointerProperty(name="Look At", description="What the head turns to", type=bpy.types.Object)
+    key_poses: bpy.props.PointerProperty(
+        name="Key Poses", description="The motion passes through each keyed frame of this action", type=bpy.types.Action
+    )
+    key_density: bpy.props.EnumProperty(
+        name="Keys", options=set(),
+        items=[("dense", "Dense", "A key on every frame"), ("sparse", "Sparse", "Few Bézier keys, made for editing")],
+    )  # fmt: skip
+    redo_start: bpy.props.IntProperty(name="From", description="The first frame to redo", default=40, options=set())
+    redo_end: bpy.props.IntProperty(name="To", description="The last frame to redo", default=80, options=set())
+
+
+# A Plan's fields, and the settings that hold them.
+_PLAIN = {name: name for name in ("strength", "blend", "speed", "facing", "seed", "arrive")} | {"keys": "key_density"}
+_PLAIN |= {name: f"{name}_id" for name in ("persona", "style", "blend_style")}
+_NAMED = {"face_at": "objects", "look_at": "objects", "key_poses": "actions"}
+
+
+def cast() -> Cast:
+    return library.cast(model.load(), preferences.learned()[0])
+
+
+def plan(context: bpy.types.Context) -> Plan:
+    chosen = context.scene.motionpersona
+    marks = tuple(
+        Mark(mark.at / 100, mark.kind, mark.style_id, mark.seconds if mark.kind == "pause" else mark.speed)
+        for mark in chosen.marks
+    )
+    names = {field: getattr(getattr(chosen, field), "name", "") for field in _NAMED}
+    return Plan(marks=marks, **names, **{field: getattr(chosen, name) for field, name in _PLAIN.items()})
+
+
+def show(context: bpy.types.Context, shown: Plan) -> None:
+    """Set the panel to a plan."""
+    chosen = context.scene.motionpersona
+    for field, name in _PLAIN.items():
+        setattr(chosen, name, getattr(shown, field))
+    for field, kind in _NAMED.items():
+        setattr(chosen, field, getattr(bpy.data, kind).get(getattr(shown, field)))
+    chosen.marks.clear()
+    for at, kind, style, value in shown.marks:
+        mark = chosen.marks.add()
+        mark.at, mark.kind, mark.style_id = 100 * at, kind, style
+        if kind != "style":
+            setattr(mark, "seconds" if kind == "pause" else "speed", value)
 
 
 def _chosen(

@@ -11,7 +11,7 @@ from PIL import Image
 from ..motion.clip import Clip
 from ..motion.rig import measure
 from ..motion.trajectory import Trajectory
-from . import baking, bodies, files, render, rigs
+from . import baking, bodies, curves, files, layers, render, rigs
 
 SIDE, FRONT = math.pi / 2, 0.0
 CELL = (0.85, 2.1)  # metres for each pose
@@ -26,11 +26,12 @@ class Sitter:
         self.armature = bodies.add_mannequin(bpy.context, betas)
         self.rig = rigs.read(bpy.context, self.armature)
         self.body = measure(self.rig)
-        self.action = baking.new_action(self.armature, "Sheet")
+        self.action = curves.new_action(self.armature, "Sheet")
+        layers.play(self.armature, self.action)
 
     def strip(self, clip: Clip, path: Trajectory, shots: Sequence[tuple[int, float]]) -> Image.Image:
         """Each (frame, view) side by side."""
-        baking.fill(self.action, baking.channels(self.armature, self.rig, clip), 0)
+        curves.fill(self.action, curves.dense(baking.channels(self.armature, self.rig, clip)), 0)
         poses = []
         for cell, (frame, view) in enumerate(shots):
             turn = Matrix.Rotation(view - path.yaw[frame], 4, "Z")

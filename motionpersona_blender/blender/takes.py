@@ -1,9 +1,10 @@
-"""What an action remembers of its generation, so that it can be fitted to a changed body."""
+"""Takes: actions that remember their recipe, their foot contacts, and which character they were made for."""
 
 import json
+import uuid
 import zipfile
 from base64 import b64decode, b64encode
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from io import BytesIO
 
 import bpy
@@ -11,46 +12,64 @@ import numpy as np
 
 from ..errors import Refusal
 from ..generation import Performance
+from ..motion.arrays import Array
 from ..motion.trajectory import Trajectory
-from ..planning.plan import Plan
-from .baking import fingerprint
+from ..planning.plan import Mark, Plan
+from . import curves, layers
 
 FORMAT_VERSION = 1
 KEY = "motionpersona_take"
+WALK, INBETWEEN, LOOP, REWORKED = "walk", "inbetween", "loop", "reworked"
 
 
 @dataclass(frozen=True)
 class Take:
-    performance: Performance
+    kind: str
     plan: Plan
     model: str
     start: int
     fps: float
+    contacts: Array  # (frames, 2)
+    floor: Array  # (frames,) above the armature object's origin
+    path: str = ""
+    line: Array = field(default_factory=lambda: np.zeros((0, 3)))  # of the path, as it was
+    performance: Performance | None = None  # if the take can be refitted to another body
+    history: tuple[str, ...] = ()  # what was done to it since
 
 
-def store(action: bpy.types.Action, take: Take) -> None:
-    performance, buffer = take.performance, BytesIO()
-    arrays = {
-        "features": performance.features,
-        "points": performance.trajectory.points,
-        "yaw": performance.trajectory.yaw,
-    }
+def store(armature: bpy.types.Object, action: bpy.types.Action, take: Take) -> None:
+    arrays, buffer = {"contacts": take.contacts > 0.5, "floor": take.floor, "line": take.line}, BytesIO()
+    if kept := take.performance:
+        arrays |= {"features": kept.features, "scale": np.array(kept.scale), **asdict(kept.trajectory)}
+        arrays |= {} if kept.gaze is None else {"gaze": kept.gaze}
     np.savez(buffer, **arrays)
+    recipe = {name: getattr(take, name) for name in ("kind", "model", "start", "fps", "path", "history")}
+    armature.motionpersona.uid = armature.motionpersona.uid or uuid.uuid4().hex
     action[KEY] = {
         "version": FORMAT_VERSION,
-        "plan": json.dumps(asdict(take.plan)),
-        "model": take.model,
-        "start": take.start,
-        "fps": take.fps,
-        "scale": performance.scale,
-        "motion": b64encode(buffer.getvalue()).decode(),
-        "fingerprint": fingerprint(action),
+        "owner": armature.motionpersona.uid,
+        "order": action.get(KEY, {}).get("order", 0) or 1 + max((a[KEY]["order"] for a in of(armature)), default=0),
+        "recipe": json.dumps(recipe | {"plan": asdict(take.plan)}),
+        "arrays": b64encode(buffer.getvalue()).decode(),
+        "fingerprint": curves.fingerprint(action),
     }
+
+
+def of(armature: bpy.types.Object) -> list[bpy.types.Action]:
+    """Oldest first."""
+    found = (a for a in bpy.data.actions if KEY in a and a[KEY].get("owner") == armature.motionpersona.uid)
+    return sorted(found, key=lambda action: action[KEY].get("order", 0))
+
+
+def named(armature: bpy.types.Object, name: str) -> bpy.types.Action:
+    if action := next((action for action in of(armature) if action.name == name), None):
+        return action
+    raise Refusal(f"'{armature.name}' has no take called '{name}'")
 
 
 def current(armature: bpy.types.Object) -> bpy.types.Action | None:
-    """The armature's action, if MotionPersona made it."""
-    action = armature.animation_data.action if armature.animation_data else None
+    """The action that the armature plays, if MotionPersona made it."""
+    action = layers.playing(armature)
     return action if action and KEY in action else None
 
 
@@ -59,13 +78,27 @@ def load(action: bpy.types.Action) -> Take:
         stored = action[KEY]
         if stored["version"] != FORMAT_VERSION:
             raise ValueError("it was made by a later release")
-        arrays, plan = np.load(BytesIO(b64decode(stored["motion"]))), json.loads(stored["plan"])
-        plan["changes"] = tuple(map(tuple, plan["changes"]))
-        performance = Performance(arrays["features"], Trajectory(arrays["points"], arrays["yaw"]), stored["scale"])
-        return Take(performance, Plan(**plan), stored["model"], stored["start"], stored["fps"])
+        arrays, recipe = dict(np.load(BytesIO(b64decode(stored["arrays"])))), json.loads(stored["recipe"])
+        plan = Plan(**recipe["plan"] | {"marks": tuple(Mark(*mark) for mark in recipe["plan"]["marks"])})
+        recipe |= {"plan": plan, "history": tuple(recipe["history"]), "floor": arrays["floor"], "line": arrays["line"]}
+        if "features" in arrays:
+            way = Trajectory(arrays["points"], arrays["yaw"])
+            recipe["performance"] = Performance(arrays["features"], way, float(arrays["scale"]), arrays.get("gaze"))
+        return Take(contacts=arrays["contacts"].astype(float), **recipe)
     except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise Refusal(f"The take '{action.name}' cannot be refitted: {error}") from error
+        raise Refusal(f"The recipe of '{action.name}' cannot be read: {error}") from error
 
 
 def edited(action: bpy.types.Action) -> bool:
-    return action[KEY].get("fingerprint") != fingerprint(action)
+    return action[KEY].get("fingerprint") != curves.fingerprint(action)
+
+
+def delete(armature: bpy.types.Object, action: bpy.types.Action) -> None:
+    """If the armature plays it, the newest other take plays in its place."""
+    layers.check_writable(armature)
+    shown = layers.playing(armature) == action
+    if action.users > action.use_fake_user + shown or not action.is_editable:
+        raise Refusal(f"'{action.name}' is linked, or in use by an NLA strip or another object")
+    if shown:
+        layers.play(armature, next((other for other in of(armature)[::-1] if other != action), None))
+    bpy.data.actions.remove(action)

@@ -24,6 +24,9 @@ class Known:
         return poses, at
 
 
+NONE_KNOWN = Known(np.zeros(0, int), np.zeros((0, ft.COUNT)))
+
+
 def pulls(basis: Array, std: Array) -> Array:
     """(BLOCK, pose values, latent): the likeliest change of a latent for a change of the pose at each frame."""
     reach = (basis * std[:, None]).reshape(len(basis), BLOCK, ft.COUNT)[..., ft.POSE].transpose(1, 2, 0)

@@ -5,7 +5,7 @@ import io
 import json
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from ..errors import Refusal
 from ..motion.arrays import Array
 from ..planning.cast import MANNER_FIELDS, Manner
 from ..resources import MODELS
+from .known import pulls
+from .layout import BLOCK
 
 CARD_VERSION = 1
 CARD, PRIOR, DECODER, TABLES = "locomotion.json", "prior.onnx", "decoder.onnx", "locomotion.npz"
@@ -29,12 +31,24 @@ class Model:
     decoder: Any
     mean: Array  # a block is latent @ basis + mean
     basis: Array
+    std: Array  # of each latent value
     measurement_range: Array  # (2, measurements) of the bodies that the decoder has seen
     captured: dict[tuple[str, str], Manner]
     average: Manner
     steps: int
     guidance: float
     noise: float
+
+    @cached_property
+    def pull(self) -> Array:
+        return pulls(self.basis, self.std)
+
+    @cached_property
+    def usual_range(self) -> tuple[Array, Array]:
+        """The lowest and the highest of each feature that the prior is at home with."""
+        spread = np.sqrt(((self.basis * self.std[:, None]) ** 2).sum(0).reshape(BLOCK, -1).mean(0))
+        middle = self.mean.reshape(BLOCK, -1).mean(0)
+        return middle - 4 * spread, middle + 4 * spread
 
 
 def session(graph: bytes) -> Any:
@@ -80,6 +94,7 @@ def load(folder: Path = MODELS) -> Model:
         session(files[DECODER]),
         tables["mean"],
         tables["basis"].astype(np.float32),
+        tables["std"],
         tables["measurement_range"],
         dict(zip(map(tuple, tables["pairs"].tolist()), manners, strict=True)),
         average,

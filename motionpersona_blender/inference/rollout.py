@@ -9,6 +9,7 @@ from ..motion import features as ft
 from ..motion.arrays import Array, smooth, smoothstep
 from ..motion.skeleton import ELBOWS, SIDE_SIGNS, Body
 from ..planning.commands import Commands
+from .known import Known, hint
 from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, STRIDE_SIGMA
 from .model import Model
 
@@ -27,13 +28,21 @@ def finish(job: Job[T]) -> T:
             return stop.value
 
 
-def _block(model: Model, inputs: dict[str, Array], weights: Array, rng: np.random.Generator) -> Array:
+def _block(
+    model: Model, inputs: dict[str, Array], weights: Array, known: tuple[Array, Array], rng: np.random.Generator
+) -> Array:
     """Euler steps along the flow. Each row of the batch is one manner, and their predictions are mixed."""
-    rows = len(weights)
+    rows, (poses, at) = len(weights), known
+    within = np.flatnonzero((at >= 0) & (at < BLOCK))
+    lead = hint(model.pull, model.mean, poses[None], at[None])[0] if len(within) else np.zeros(len(model.basis))
+    inputs |= {name: np.stack([x] * rows) for name, x in (("known", poses), ("known_at", at), ("hint", lead))}
     latent = model.noise * rng.standard_normal(len(model.basis))
     for step in range(model.steps):
         now = {"noisy": np.tile(latent, (rows, 1)), "time": np.full((rows, 1), step / model.steps)}
         clean = weights @ model.prior.run(None, {name: x.astype(np.float32) for name, x in (inputs | now).items()})[0]
+        for key in within:  # what the prior leaves of a known pose is made up in the likeliest way
+            block = clean.astype(np.float32) @ model.basis + model.mean
+            clean += hint(model.pull, block, poses[None, [key]], at[None, [key]])[0]
         latent += (clean - latent) / (model.steps - step)
     return (latent.astype(np.float32) @ model.basis + model.mean).reshape(BLOCK, ft.COUNT)
 
@@ -41,23 +50,33 @@ def _block(model: Model, inputs: dict[str, Array], weights: Array, rng: np.rando
 def perform(model: Model, commands: Commands) -> Job[Array]:
     """(frames, features.COUNT) for the reference body."""
     frames, rng = len(commands.trajectory), np.random.default_rng(commands.seed)
-    rates = commands.trajectory.rates()
+    rates, postures = commands.trajectory.rates(), commands.postures()
+    gains = commands.shares @ np.stack([manner.gain for manner in commands.manners])
+
+    def plain(values: Array, at: Array | int) -> Array:
+        """As the prior would have made them, before posture and gain."""
+        at = np.minimum(at, frames - 1)
+        return np.clip((values - postures[at]) / gains[at], *model.usual_range)
+
+    known = Known(commands.known.frames + WARM_UP, plain(commands.known.features, commands.known.frames))
     codes = np.stack([manner.code for manner in (*commands.manners, model.average)])
-    out = np.zeros((WARM_UP + frames + BLOCK, ft.COUNT), np.float32)
+    out, first = np.zeros((WARM_UP + frames + BLOCK, ft.COUNT), np.float32), 0
+    if commands.past is not None:
+        out[:WARM_UP], first = plain(commands.past, 0), WARM_UP
     fade = smoothstep((np.arange(FADE) + 1) / (FADE + 1))[:, None]
-    for start in range(0, WARM_UP + frames, KEEP):
-        shares = commands.shares[np.clip(start - WARM_UP + KEEP // 2, 0, frames - 1)]
+    for start in range(first, WARM_UP + frames, KEEP):
+        middle = np.clip(start - WARM_UP + KEEP // 2, 0, frames - 1)
+        shares, tempos = commands.shares[middle], commands.tempos[middle]
         weights = np.r_[shares * model.guidance, 1 - model.guidance]
         rows = np.flatnonzero(np.abs(weights) > 1e-3)
-        tempos = np.r_[commands.tempos, shares @ commands.tempos][rows]
         inputs = {
             "history": np.tile(out[start + HISTORY], (len(rows), 1, 1)),
             "trajectory": np.tile(rates[np.clip(start - WARM_UP + AHEAD, 0, frames - 1)], (len(rows), 1, 1)),
             "label": codes[rows],
-            "dials": np.array([(tempo, 0, start > 0, 1) for tempo in tempos]),
+            "dials": np.array([(tempo, 0, start > 0, 1) for tempo in np.r_[tempos, shares @ tempos][rows]]),
         }
-        block = _block(model, inputs, weights[rows] / weights[rows].sum(), rng)
-        if start:
+        block = _block(model, inputs, weights[rows] / weights[rows].sum(), known.coming(start), rng)
+        if start > first:
             block[:FADE] = block[:FADE] * fade + out[start : start + FADE] * (1 - fade)
         out[start : start + BLOCK] = block
         yield start / (WARM_UP + frames)
@@ -66,9 +85,7 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
     standing = smoothstep(1 - np.abs(rates).sum(1) / 0.15) * smoothstep(5 * smooth(out[:, ft.CONTACTS].min(1), 3) - 4)
     out += standing[:, None] * (smooth(out, 5) - out)
     # A gain enlarges the movement within a stride, and leaves the slow changes of pose as they are.
-    gains = commands.shares @ np.stack([manner.gain for manner in commands.manners])
-    out += (gains - 1) * (out - smooth(out, STRIDE_SIGMA))
-    out += commands.shares @ np.stack([manner.posture for manner in commands.manners])
+    out += (gains - 1) * (out - smooth(out, STRIDE_SIGMA)) + postures
     bends = -out[:, _ELBOW_BENDS] * SIDE_SIGNS  # postures add up, and an elbow must not bend backward
     out[:, _ELBOW_BENDS] = -np.logaddexp(0, 40 * bends) / 40 * SIDE_SIGNS
     out[:, ft.RATES] = rates

@@ -61,3 +61,38 @@ def runs(mask: Array) -> list[tuple[int, int]]:
     """(start, stop) of each stretch of True."""
     edges = np.flatnonzero(np.diff(np.r_[0, mask.astype(int), 0])).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def wrapped(angle: Array) -> Array:
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def hermite_weights(t: Array) -> Array:
+    """(..., 4) shares of the first value, its slope, the second value and its slope, for `t` from 0 to 1."""
+    return np.stack([1 - smoothstep(t), t * (1 - t) ** 2, smoothstep(t), t * t * (t - 1)], -1)
+
+
+def hermite(knots: Array, values: Array, slopes: Array, at: Array) -> Array:
+    """The cubic through (knots, n) values with those slopes, held at the ends."""
+    low = np.clip(np.searchsorted(knots, at, "right") - 1, 0, len(knots) - 2)
+    span = (knots[low + 1] - knots[low])[:, None]
+    weights = hermite_weights(np.clip((at - knots[low]) / span[:, 0], 0, 1))
+    corners = np.stack([values[low], span * slopes[low], values[low + 1], span * slopes[low + 1]], 1)
+    return np.einsum("tk,tkn->tn", weights, corners)
+
+
+def spread(frames: Array, values: Array, count: int, reach: float, glide: bool = True) -> Array:
+    """(count, n) that has these values on these frames, and eases to nothing within `reach` of them.
+
+    With `glide`, the slope between two neighbouring frames carries on beyond them.
+    """
+    frames, first = np.unique(frames, return_index=True)
+    values, gaps = values[first], np.diff(frames)
+    steps = np.pad(np.diff(values, axis=0) * (glide & (gaps == 1))[:, None], [(1, 1), (0, 0)])
+    neighbours = np.convolve(np.r_[0, gaps == 1, 0], (1, 1), "valid")
+    slopes = (steps[1:] + steps[:-1]) / np.maximum(neighbours, 1)[:, None]
+    apart = gaps > 2 * reach
+    rests = np.r_[frames[np.r_[True, apart]] - reach, frames[np.r_[apart, True]] + reach]
+    knots, nothing = np.r_[frames, rests], np.zeros((len(rests), values.shape[1]))
+    order = knots.argsort()
+    return hermite(knots[order], np.r_[values, nothing][order], np.r_[slopes, nothing][order], np.arange(count))

@@ -11,6 +11,11 @@ from .skeleton import JOINTS, PARENTS, Body
 FPS = 30.0
 
 
+def times(frames: int, fps: float, other: float) -> Array:
+    """The fractional frames of a motion that the frames at another rate fall on."""
+    return np.arange(int(np.ceil((frames - 1) * other / fps - 1e-6)) + 1) * fps / other
+
+
 @dataclass(frozen=True)
 class Clip:
     root: Array  # (frames, 3) midpoint of the hip joints
@@ -21,8 +26,11 @@ class Clip:
     def __len__(self) -> int:
         return len(self.root)
 
+    def at(self, frames: Array | slice) -> "Clip":
+        return Clip(self.root[frames], self.rotations[frames], self.contacts[frames], self.fps)
+
     def cut(self, start: int, stop: int) -> "Clip":
-        return Clip(self.root[start:stop], self.rotations[start:stop], self.contacts[start:stop], self.fps)
+        return self.at(slice(start, stop))
 
     def positions(self, body: Body) -> Array:
         """(frames, 22, 3) joint positions on that body."""
@@ -32,16 +40,13 @@ class Clip:
             out[:, joint] = out[:, parent] + self.rotations[:, parent] @ body.offsets[joint]
         return out
 
-    def times(self, fps: float) -> Array:
-        """The fractional frames of this clip that the frames at another rate fall on."""
-        return np.arange(int(np.ceil((len(self) - 1) * fps / self.fps - 1e-6)) + 1) * self.fps / fps
-
-    def resampled(self, fps: float) -> "Clip":
-        if fps == self.fps:
-            return self
-        at = self.times(fps)
+    def sampled(self, at: Array, fps: float) -> "Clip":
+        """At fractional frames, which follow one another at that rate."""
         turns = sample_cubic(rot.unflip(rot.to_quaternion(self.rotations)), at)
         return Clip(sample_cubic(self.root, at), rot.from_quaternion(turns), sample(self.contacts, at), fps)
+
+    def resampled(self, fps: float) -> "Clip":
+        return self if fps == self.fps else self.sampled(times(len(self), self.fps, fps), fps)
 
     def moved(self, angle: float, shift: Array) -> "Clip":
         """Turned about the world's Z axis, then shifted."""

@@ -33,23 +33,31 @@ def planted(contacts: Array, fps: float) -> Array:
     return down
 
 
-def lock_feet(clip: Clip, body: Body, floor: Array | float = 0.0) -> Clip:
-    """`floor` is one height, or one for each frame."""
+def lock_feet(
+    clip: Clip, body: Body, floor: Array | float = 0.0, pins: Array | None = None, edited: bool = False
+) -> Clip:
+    """`floor` is one height, or one for each frame. On the frames in `pins`, the feet stay where they are.
+
+    In an `edited` clip, the height of the hips and the tilt of the feet are the animator's.
+    """
+    pinned = np.isin(np.arange(len(clip)), [] if pins is None else pins)
     down = planted(clip.contacts, clip.fps)
     floors = np.broadcast_to(floor, len(clip))
     span = float(np.ptp(body.soles[0].points[:, 1, 1])) / body.scale
-    clip = _settle_feet(clip, down, min(1.0, LONGEST_FOOT / max(span, 1e-6)))
+    clip = _settle_feet(clip, down, 1.0 if edited else min(1.0, LONGEST_FOOT / max(span, 1e-6)))
 
     def shifts(clip: Clip) -> tuple[Array, Array]:
         positions = clip.positions(body)
         soles = (sole_points(clip, body, positions, side) for side in range(2))
-        moves = [_correction(sole, on, floors, body.scale, clip.fps) for sole, on in zip(soles, down.T, strict=True)]
+        moves = [
+            _correction(sole, on, pinned, floors, body.scale, clip.fps) for sole, on in zip(soles, down.T, strict=True)
+        ]
         return positions[:, ANKLES], np.stack(moves, 1)
 
     ankles, shift = shifts(clip)
     # The hips go up and down with the planted feet, so that the knees keep their bend.
     bearing = smooth(np.c_[(shift[..., 2] * down).sum(1), down.sum(1)], 0.15 * clip.fps)
-    clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 1e-3)) * Z)
+    clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 1e-3)) * Z * (not edited))
     clip = lift_heels(clip, body, ankles + shift, down)
     ankles, shift = shifts(clip)
     # Soles that are weighted to the shin move with the IK, so try it once, and correct again from there.
@@ -94,7 +102,7 @@ def _settle_feet(clip: Clip, down: Array, rolling: float) -> Clip:
     return replace(clip, rotations=rotations)
 
 
-def _correction(soles: Array, down: Array, floors: Array, scale: float, fps: float) -> Array:
+def _correction(soles: Array, down: Array, pinned: Array, floors: Array, scale: float, fps: float) -> Array:
     """(frames, 3) shift of one foot, given its (frames, points, 3) sole."""
     heights = soles[..., 2]
     lowest = heights.min(1)
@@ -104,10 +112,11 @@ def _correction(soles: Array, down: Array, floors: Array, scale: float, fps: flo
     slid = np.concatenate([np.zeros((1, 2)), slip.cumsum(0)])
     shift, ground = np.zeros((len(soles), 3)), np.array(floors)
     for start, stop in runs(down):
-        shift[start:stop, :2] = slid[start:stop].mean(0) - slid[start:stop]
+        own, pins = slid[start:stop], pinned[start:stop]
+        shift[start:stop, :2] = (_bridge(own, pins) if pins.any() else own.mean(0)) - own
         ground[start:stop] = floors[start:stop].mean()
-    shift[:, 2] = ground - lowest
-    shift = _bridge(shift, down)
+    shift[:, 2] = (ground - lowest) * down
+    shift = _bridge(shift, down | pinned)
     if down.any():
         ground = _bridge(ground[:, None], down)[:, 0]
     airborne = np.clip(1 - 2 * smooth(down.astype(float), 0.04 * fps), 0, 1) * ~down

@@ -5,7 +5,7 @@ import numpy as np
 from . import rotations as rot
 from .arrays import Array, dot, norm, unit
 from .clip import Clip
-from .legs import sole_points
+from .legs import sole_heights, sole_points
 from .skeleton import ANKLES, CHEST, ELBOWS, HEAD, HIPS, KNEES, PELVIS, SHOULDERS, SIDE_SIGNS, TOES, WRISTS, Body
 from .trajectory import Trajectory
 
@@ -80,8 +80,7 @@ def foot_slide(clip: Clip, body: Body) -> Array:
 
 def sole_height(clip: Clip, body: Body) -> Array:
     """(frames,) height of the lowest point of either sole."""
-    positions = clip.positions(body)
-    return np.min([sole_points(clip, body, positions, side)[..., 2].min(1) for side in range(2)], 0)
+    return sole_heights(clip, body).min(1)
 
 
 def frechet(a: Array, b: Array) -> float:

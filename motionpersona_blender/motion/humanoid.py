@@ -59,7 +59,11 @@ def match_names(names: Sequence[str], deforming: Collection[int] = ()) -> Found:
         }
         return {joint: bone for joint, bone in hits.items() if bone != MISSING}
 
-    return max(map(match, _families()), key=lambda found: (len(found.keys() & NEEDED), len(found)))
+    def fit(found: Found) -> tuple[int, int, int]:
+        needed = [bone for joint, bone in found.items() if joint in NEEDED]
+        return len(needed), sum(bone in deforming for bone in needed), len(found)
+
+    return max(map(match, _families()), key=fit)
 
 
 def absent(found: Found) -> str:

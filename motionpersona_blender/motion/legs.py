@@ -26,6 +26,12 @@ def sole_points(clip: Clip, body: Body, positions: Array, side: int) -> Array:
     return local.reshape(-1, 12) @ frames.transpose(0, 1, 3, 2).reshape(-1, 12, 3)
 
 
+def sole_heights(clip: Clip, body: Body) -> Array:
+    """(frames, 2) of each foot's lowest point."""
+    positions = clip.positions(body)
+    return np.stack([sole_points(clip, body, positions, side)[..., 2].min(1) for side in range(2)], 1)
+
+
 def _reach(body: Body) -> Array:
     return MAX_REACH * (norm(body.offsets[KNEES]) + norm(body.offsets[ANKLES]))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, norm, smooth, smoothstep
+from .arrays import Array, norm, sample, smooth, smoothstep, wrapped
 from .clip import FPS, Clip
 from .skeleton import PELVIS
 
@@ -17,6 +17,12 @@ class Trajectory:
 
     def __len__(self) -> int:
         return len(self.yaw)
+
+    def at(self, frames: Array) -> "Trajectory":
+        return Trajectory(sample(self.points, frames), sample(self.yaw, frames))
+
+    def scaled(self, factor: float) -> "Trajectory":
+        return Trajectory(self.points * factor, self.yaw)
 
     def rates(self) -> Array:
         """(frames, 3) leftward and backward speed in m/s, and turning speed in rad/s."""
@@ -42,6 +48,6 @@ def underlying(clip: Clip, seconds: float) -> Trajectory:
     yaw = smooth(rot.heading(clip.rotations[:, PELVIS]), seconds * FPS)
     velocity = np.gradient(points, axis=0) * FPS
     # On a drawn path one faces exactly along the line. Small deviations belong to the pose.
-    off = (direction_yaw(velocity) - yaw + np.pi) % (2 * np.pi) - np.pi
+    off = wrapped(direction_yaw(velocity) - yaw)
     along = (1 - smoothstep((np.abs(off) - 0.45) / 0.5)) * smoothstep((norm(velocity) - 0.08) / 0.2)
     return Trajectory(points, yaw + smooth(off * along, 3))

@@ -2,18 +2,25 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import Refusal
 
-# The turn of the body against its direction of travel, and the share of its forward speed that suits it.
-FACINGS = {
-    "forward": (0.0, 1.0),
-    "backward": (math.pi, 0.65),
-    "left": (math.pi / 2, 0.5),
-    "right": (-math.pi / 2, 0.5),
-}
+# The turn of the body against its direction of travel. Facing an object, it changes along the way.
+FACINGS = {"forward": 0.0, "backward": math.pi, "left": math.pi / 2, "right": -math.pi / 2, "object": 0.0}
+MARKS = ("style", "speed", "pause")
+KEYS = ("dense", "sparse")
 MAX_STRENGTH = 1.5
 MAX_SEED = 2**31 - 1
+MAX_PAUSE_S = 600
+LAST_FRAME = 1_048_574  # Blender's
+
+
+class Mark(NamedTuple):
+    at: float  # share of the path
+    kind: str
+    style: str = "neutral"  # from here on, for a style mark
+    value: float = 0.0  # m/s from here on, or seconds of a pause
 
 
 @dataclass(frozen=True)
@@ -23,16 +30,31 @@ class Plan:
     strength: float = 1.0  # 0 is neutral, 1 is as captured
     blend_style: str = "neutral"
     blend: float = 0.0  # the share of `blend_style`
-    changes: tuple[tuple[float, str], ...] = ()  # from this share of the path on, this style
+    marks: tuple[Mark, ...] = ()
     speed: float = 0.0  # m/s; 0 is what the persona and style really do
     facing: str = "forward"
     seed: int = 0
+    arrive: int = 0  # the last keyed frame; 0 leaves it to the speed
+    keys: str = "dense"
+    face_at: str = ""  # names in the file: two objects, and the action that holds the key poses
+    look_at: str = ""
+    key_poses: str = ""
 
     def __post_init__(self) -> None:
         ranges = [("strength", self.strength, MAX_STRENGTH), ("blend", self.blend, 1), ("seed", self.seed, MAX_SEED)]
-        ranges += [("speed", self.speed, 1000)] + [("place of a style change", at, 1) for at, _ in self.changes]
+        ranges += [("speed", self.speed, 1000), ("frame to arrive on", self.arrive, LAST_FRAME)]
+        choices = [("facing", self.facing, tuple(FACINGS)), ("keys", self.keys, KEYS)]
+        for mark in self.marks:
+            ranges += [("percent of a mark", 100 * mark.at, 100), (f"{mark.kind} of a mark", mark.value, MAX_PAUSE_S)]
+            choices.append(("kind of a mark", mark.kind, MARKS))
         for name, value, highest in ranges:
             if not 0 <= value <= highest:
                 raise Refusal(f"The {name} must be from 0 to {highest}, not {value}")
-        if self.facing not in FACINGS:
-            raise Refusal(f"The facing must be one of {', '.join(FACINGS)}, not '{self.facing}'")
+        for name, word, known in choices:
+            if word not in known:
+                raise Refusal(f"The {name} must be one of {', '.join(known)}, not '{word}'")
+        if self.facing == "object" and not self.face_at:
+            raise Refusal("The facing is set to an object: pick the object to face")
+
+    def marked(self, kind: str) -> list[Mark]:
+        return sorted((mark for mark in self.marks if mark.kind == kind), key=lambda mark: mark.at)

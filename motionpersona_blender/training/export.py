@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from ..errors import Refusal
 from ..inference import model
-from ..inference.layout import AHEAD, BLOCK, HISTORY, LABEL
+from ..inference.layout import AHEAD, BLOCK, HISTORY, KNOWN, LABEL
 from ..motion import features as ft
 from ..planning.cast import MANNER_FIELDS, NEUTRAL, Manner
 from . import decoder, loop, manners
@@ -87,6 +87,7 @@ def _tables(run: Run, captured: dict[tuple[str, str], Manner], average: Manner) 
         buffer,
         mean=run.codec.mean,
         basis=run.codec.basis.astype(np.float16),
+        std=run.codec.std,
         measurement_range=np.stack([sizes.min(0), sizes.max(0)]),
         pairs=list(captured),
         **columns,
@@ -105,6 +106,7 @@ def write(run: Run, folder: Path) -> None:
         training[name] = {"parameters": count, "steps": saved["step"], "minutes": round(saved["seconds"] / 60, 1)}
     shapes = {"noisy": (run.size.latent,), "time": (1,), "history": (len(HISTORY), ft.COUNT)}
     shapes |= {"trajectory": (len(AHEAD), 3), "label": (2 * LABEL,), "dials": (len(DIALS),)}
+    shapes |= {"known": (KNOWN, ft.COUNT), "known_at": (KNOWN,), "hint": (run.size.latent,)}
     motion = {"features": torch.zeros(1, BLOCK, ft.COUNT), "body": torch.ones(1, decoder.SIZES)}
     files = {
         model.PRIOR: _graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
@@ -114,7 +116,9 @@ def write(run: Run, folder: Path) -> None:
     captures = {pair: np.concatenate([take.features for take in takes]) for pair, takes in groups.items()}
     captured, average = _manners(run, prior, captures)
     networks = model.session(files[model.PRIOR]), None
-    draft = model.Model("", *networks, run.codec.mean, run.codec.basis, np.zeros(0), {}, average, *SAMPLING)
+    draft = model.Model(
+        "", *networks, run.codec.mean, run.codec.basis, run.codec.std, np.zeros(0), {}, average, *SAMPLING
+    )
     captured = {
         pair: manners.calibrated(draft, captured[pair], captures[pair])
         for pair in tqdm(captured, "calibrating", disable=None)

@@ -47,7 +47,7 @@ def _cleaned(sources: list[Path]) -> list[Array]:
 
 def fit(model: models.Model, sources: list[Array], steps: int) -> Manner:
     prior = export.import_prior(MODELS / models.PRIOR).requires_grad_(False)
-    coder = codec.from_basis(model.mean, model.basis, prior.latent_std.cpu().numpy())
+    coder = codec.from_basis(model.mean, model.basis, model.std)
     windows = Windows([dataset.Take("", "", "", False, values) for values in sources])
 
     def loss(code: torch.Tensor, seed: int) -> torch.Tensor:

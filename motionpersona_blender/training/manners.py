@@ -13,7 +13,7 @@ from ..motion.arrays import Array, norm, smooth
 from ..motion.clip import FPS
 from ..motion.skeleton import ANKLES, ELBOWS, HIPS, KNEES, PELVIS, REFERENCE, SHOULDERS, SPINE1, WRISTS
 from ..motion.trajectory import Trajectory
-from ..planning import route
+from ..planning import route, timing
 from ..planning.cast import MANNER_FIELDS, Manner
 from ..planning.commands import Commands
 from .windows import cruising, mean_posture
@@ -91,10 +91,10 @@ def calibrated(model: Model, manner: Manner, capture: Array) -> Manner:
     """A few flow steps give a gait that is a little too small. Walk a bendy line, and measure what to make up."""
     along = np.arange(0, CALIBRATION_SECONDS * manner.speed, route.STEP)
     line = route.calm(np.c_[along, 0.5 * np.sin(along / 1.5), 0 * along])
-    trajectory, _ = route.travel(line, np.full(len(line), manner.speed), 0.0)
+    trajectory = timing.travel(line, np.full(len(line), manner.speed)).trajectory
 
     def walk(manner: Manner, seed: int) -> tuple[Array, Array]:
-        shares, tempos = np.ones((len(trajectory), 1)), np.array([manner.tempo])
+        shares, tempos = np.ones((len(trajectory), 1)), np.full((len(trajectory), 1), manner.tempo)
         values = finish(perform(model, Commands(trajectory, [manner], shares, tempos, CALIBRATION_SEED + seed)))
         return values, at_pace(values)
 

@@ -1,0 +1,174 @@
+"""Write keys to an action's F-curves: all of them, or a range spliced in among those that are there."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from .baking import Channel
+
+LINEAR, BEZIER = 1, 2  # of Keyframe.interpolation
+FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4  # of its handle types
+_POINTS = ("co", "handle_left", "handle_right")
+_CODES = ("interpolation", "handle_left_type", "handle_right_type", "type", "easing")
+_AMOUNTS = ("back", "amplitude", "period")
+Table = dict[str, Array]  # a Keyframe attribute, and its value on every key
+
+
+class Keys(NamedTuple):
+    channel: Channel
+    frames: Array  # those of the channel's values that are keyed
+    slopes: Array | None = None  # (frames, components) for Bézier keys
+
+
+def dense(channels: list[Channel]) -> list[Keys]:
+    return [Keys(channel, np.arange(len(channel.values))) for channel in channels]
+
+
+def new_action(armature: bpy.types.Object, name: str) -> bpy.types.Action:
+    action = bpy.data.actions.new(name)
+    slot = action.slots.new("OBJECT", armature.name)
+    action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
+    return action
+
+
+def bag(action: bpy.types.Action, slot: bpy.types.ActionSlot | None = None) -> bpy.types.ActionChannelbag:
+    return action.layers[0].strips[0].channelbag(slot or action.slots[0], ensure=True)
+
+
+def curve_for(curves: bpy.types.ActionChannelbag, bone: str, data_path: str, index: int) -> bpy.types.FCurve:
+    if not (curve := curves.fcurves.find(data_path, index=index)):
+        curve = curves.fcurves.new(data_path, index=index)
+        curve.group = curves.groups.get(bone) or curves.groups.new(bone)
+    return curve
+
+
+def read(curve: bpy.types.FCurve, names: tuple[str, ...] = _POINTS + _CODES + _AMOUNTS) -> Table:
+    table, count = {}, len(curve.keyframe_points)
+    for name in names:
+        table[name] = np.empty((count, 2) if name in _POINTS else count, np.int32 if name in _CODES else np.float32)
+        curve.keyframe_points.foreach_get(name, table[name].ravel())
+    return table
+
+
+def put(curve: bpy.types.FCurve, table: Table) -> None:
+    curve.keyframe_points.clear()
+    curve.keyframe_points.add(len(table["co"]))
+    for name, values in table.items():
+        curve.keyframe_points.foreach_set(name, values.astype(np.int32 if name in _CODES else np.float32).ravel())
+    curve.update()
+
+
+def _tables(keys: Keys, start: int) -> Iterator[Table]:
+    count = len(keys.frames)
+    for index, column in enumerate(keys.channel.values[keys.frames].T):
+        table = {"co": np.c_[start + keys.frames, column], "interpolation": np.full(count, LINEAR)}
+        if keys.slopes is not None:
+            way, thirds = np.c_[np.ones(count), keys.slopes[:, index]], np.diff(keys.frames)[:, None] / 3
+            table["handle_left"] = table["co"] - way * np.r_[thirds[:1], thirds]
+            table["handle_right"] = table["co"] + way * np.r_[thirds, thirds[-1:]]
+            table["interpolation"] = np.full(count, BEZIER)
+            table["handle_left_type"] = table["handle_right_type"] = np.full(count, ALIGNED)
+        yield table
+
+
+def fill(action: bpy.types.Action, keyed: list[Keys], start: int) -> None:
+    """Replace all the curves of an action made by `new_action`."""
+    curves = bag(action)
+    curves.fcurves.clear()
+    for keys in keyed:
+        for index, table in enumerate(_tables(keys, start)):
+            put(curve_for(curves, keys.channel.bone, keys.channel.data_path, index), table)
+    action.update_tag()
+
+
+def _splice(curve: bpy.types.FCurve, new: Table, to_the_end: bool) -> None:
+    first, last = new["co"][[0, -1], 0].tolist()
+    before = read(curve)
+    if len(before["co"]):
+        # With free handles, Blender splits a Bézier segment at a new key and keeps its shape.
+        put(curve, before | {name: np.full(len(before["co"]), FREE) for name in _CODES[1:3]})
+        for frame in np.setdiff1d((first, last), before["co"][:, 0]).tolist():
+            curve.keyframe_points.insert(frame, curve.evaluate(frame))
+    old, count = read(curve), len(new["co"])
+    at = old["co"][:, 0]
+    table = {name: np.zeros((count, *values.shape[1:])) for name, values in old.items()}
+    table |= {name: new["co"].copy() for name in _POINTS} | {name: np.full(count, AUTO_CLAMPED) for name in _CODES[1:3]}
+    table |= {name: values.copy() for name, values in new.items()}
+    for row, outer, frame in ((0, "handle_left", first), (-1, "handle_right", last))[: 2 - to_the_end]:
+        for found in np.flatnonzero(at == frame):
+            table[outer][row] = old[outer][found] - old["co"][found] + table["co"][row]
+            table["handle_left_type"][row] = table["handle_right_type"][row] = FREE
+            for name in ("interpolation", "easing", *_AMOUNTS) if row else ():
+                table[name][row] = old[name][found]
+    for name in _CODES[1:3]:
+        old[name][np.isin(at, before["co"][:, 0])] = before[name]
+    table = {name: np.r_[old[name][at < first], table[name], old[name][(at > last) & (not to_the_end)]] for name in old}
+    put(curve, table)
+    # Automatic handles follow their neighbours. Outside the range, those that have moved are put back and freed.
+    frames, now = table["co"][:, 0], read(curve, _POINTS[1:])
+    curved = table["interpolation"] == BEZIER
+    moved = np.any([np.abs(now[name] - table[name]).max(1) > 1e-5 for name in now], 0)
+    if (moved := moved & ((frames < first) | (frames > last)) & (curved | np.r_[False, curved[:-1]])).any():
+        for name in _CODES[1:3]:
+            table[name][moved] = FREE
+        put(curve, table)
+
+
+def continuing(curves: bpy.types.ActionChannelbag, channel: Channel, first: int) -> Channel:
+    """The same rotations, written so as to start on the same turn as the curves that are there."""
+    found = [curves.fcurves.find(channel.data_path, index=index) for index in range(channel.values.shape[1])]
+    if not all(found) or "rotation" not in channel.data_path.rpartition(".")[2]:
+        return channel
+    values, there = channel.values, np.array([curve.evaluate(first) for curve in found])
+    if channel.data_path.endswith("quaternion"):
+        forms = [values, -values]
+    elif channel.data_path.endswith("euler"):
+        forms = [values, values * (1 - 2 * np.eye(3)["XYZ".index(channel.order[1])]) + np.pi]
+        forms = [form + 2 * np.pi * np.round((there - form[0]) / (2 * np.pi)) for form in forms]
+    else:
+        forms = [values, -values + (2 * np.pi, 0, 0, 0)]
+    return channel._replace(values=min(forms, key=lambda form: float(np.abs(form[0] - there).sum())))
+
+
+def splice(curves: bpy.types.ActionChannelbag, keyed: list[Keys], start: int, to_the_end: bool = False) -> None:
+    """Replace the keys from `start` on, as far as the new ones go or `to_the_end`. The rest keep their shape."""
+    for keys in keyed:
+        for index, table in enumerate(_tables(keys, start)):
+            _splice(curve_for(curves, keys.channel.bone, keys.channel.data_path, index), table, to_the_end)
+    curves.id_data.update_tag()
+
+
+def trim(curves: bpy.types.ActionChannelbag, last: int) -> None:
+    for curve in curves.fcurves:
+        if curve.range()[1] > last:
+            _splice(curve, {"co": np.array([(last, curve.evaluate(last))])}, to_the_end=True)
+
+
+def cycle(action: bpy.types.Action) -> None:
+    """Repeat without end. Travel adds up from one cycle to the next."""
+    for curve in bag(action).fcurves:
+        table = read(curve)
+        if len(table["co"]) > 1:
+            left, right = table["handle_left"][-1] - table["co"][-1], table["handle_right"][0] - table["co"][0]
+            slope = (left[1] - right[1]) / (left[0] - right[0])  # one for both ends
+            for name, (length, _) in zip(_POINTS[1:], (left, right), strict=True):
+                table[name][[0, -1]] = table["co"][[0, -1]] + (length, length * slope)
+            put(curve, table)
+            modifier = curve.modifiers.new("CYCLES")
+            modifier.mode_before = modifier.mode_after = "REPEAT_OFFSET"
+    action.use_frame_range, action.frame_range, action.use_cyclic = True, action.curve_frame_range, True
+
+
+def fingerprint(action: bpy.types.Action) -> str:
+    """Changes with any edit to the action's curves."""
+    digest = hashlib.sha256(str(len(action.slots)).encode())
+    for curve in (c for layer in action.layers for s in layer.strips for b in s.channelbags for c in b.fcurves):
+        settings = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
+        digest.update(repr(settings).encode())
+        for values in read(curve, (*_POINTS, "interpolation")).values():
+            digest.update(values.tobytes())
+    return digest.hexdigest()

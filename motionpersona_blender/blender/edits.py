@@ -1,0 +1,150 @@
+"""Changing part of a take: redo a range, extend it, re-lock its feet. Each makes a copy, and keeps the original."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from .. import reworking
+from ..errors import Refusal
+from ..inference import model as models
+from ..inference.rollout import Job
+from ..motion import rotations as rot
+from ..motion.arrays import Array, Y, norm, sample
+from ..motion.clip import Clip
+from ..motion.footlock import lock_feet
+from ..motion.skeleton import ANKLES, MISSING, PELVIS
+from ..planning import timing
+from ..planning.cast import Cast
+from ..planning.directing import Direction
+from ..planning.plan import Plan
+from . import baking, curves, jobs, paths, readback, takes
+from .subject import NO_PINS, Subject
+
+SHORTEST_REDO_S = 0.4
+
+
+@dataclass(frozen=True)
+class Source:
+    """A take as it plays now, hand edits included."""
+
+    subject: Subject
+    name: str
+    take: takes.Take  # with contacts and floor for the frames that it has now
+    old: reworking.Excerpt
+
+    @staticmethod
+    def of(context: bpy.types.Context, armature: bpy.types.Object) -> "Source":
+        subject, action = Subject.of(context, armature), takes.current(armature)
+        if action is None:
+            raise Refusal(f"'{armature.name}' is not playing a take: click Generate, or choose one under Takes")
+        take, (first, last) = takes.load(action), np.round(action.curve_frame_range).astype(int).tolist()
+        if take.kind == takes.LOOP:
+            raise Refusal("A loop cannot be changed in part: make another")
+        if last - first < 2:
+            raise Refusal(f"'{action.name}' has too few keys left")
+        timing.check_length((last - first) / subject.fps)
+        frames = np.arange(first, last + 1)
+        clip, count = readback.clip(armature, subject.rig, action, frames, subject.fps), len(take.floor)
+        # The keys may have been trimmed, moved or scaled in time. Planted feet tell which.
+        speeds = norm(np.gradient(clip.positions(subject.body)[:, ANKLES], axis=0))
+        guesses = frames - take.start, frames - first, np.linspace(0, count - 1, len(frames))
+        at = min(guesses, key=lambda at: float(np.average(speeds, weights=sample(take.contacts, at) + 1e-9)))
+        contacts, floor = sample(take.contacts, at), sample(take.floor, at)
+        take = replace(take, start=first, fps=subject.fps, contacts=contacts, floor=floor, performance=None)
+        old = reworking.Excerpt(replace(clip, contacts=contacts), floor + subject.height, subject.body)
+        return Source(subject, action.name, take, old)
+
+    def index(self, frame: int) -> int:
+        last = self.take.start + len(self.take.floor) - 1
+        if not self.take.start <= frame <= last:
+            raise Refusal(f"Frame {frame} is outside '{self.name}', which runs from {self.take.start} to {last}")
+        return frame - self.take.start
+
+    def spliced(
+        self, first: int, clip: Clip, floor: Array, deed: str, to_the_end: bool = False, pins: Array = NO_PINS
+    ) -> str:
+        """Play a copy that has this clip from its frame `first` on. Curves that stay the same are left alone."""
+        subject, take, start = self.subject, self.take, self.take.start + first
+        if (original := bpy.data.actions.get(self.name)) is None:
+            raise Refusal(f"'{self.name}' was renamed or deleted during the work")
+        slot = readback.slot_for(subject.armature(), original)
+        there, span = curves.bag(original, slot), start + np.arange(len(clip))
+        channels = [curves.continuing(there, channel, start) for channel in subject.channels(clip, start)]
+        keyed = [keys for keys in subject.keys(clip, channels, take.plan, pins) if _changes(there, keys.channel, span)]
+        action = original.copy()
+        del action[takes.KEY]
+        action.name, action.use_frame_range = f"{self.name.split(', ')[0]}, {deed.split(':')[0]}", False
+        bag = curves.bag(action, readback.slot_for(subject.armature(), action))
+        curves.splice(bag, [_held(keys, len(clip)) for keys in keyed], start, to_the_end)
+        if to_the_end:
+            curves.trim(bag, int(span[-1]))
+        rest = slice(len(take.floor) if to_the_end else first + len(clip), None)
+        contacts = np.r_[take.contacts[:first], clip.contacts, take.contacts[rest]]
+        floor = np.r_[take.floor[:first], floor, take.floor[rest]]
+        history = (*take.history, deed)
+        return subject.show(action, replace(take, kind=takes.REWORKED, contacts=contacts, floor=floor, history=history))
+
+
+def _changes(there: bpy.types.ActionChannelbag, channel: baking.Channel, span: Array) -> bool:
+    if channel.finger:
+        return False
+    found = (there.fcurves.find(channel.data_path, index=index) for index in range(channel.values.shape[1]))
+    for curve, column in zip(found, channel.values.T, strict=True):
+        if curve is None or (len(column) > 1 and span[-1] > curve.range()[1]):
+            return channel.joint != MISSING or curve is not None
+        if np.abs(np.array([curve.evaluate(frame) for frame in span.tolist()]) - column).max() > 2e-3:
+            return True
+    return False
+
+
+def _held(keys: curves.Keys, count: int) -> curves.Keys:
+    """A single value holds through the whole range."""
+    channel = keys.channel
+    if len(channel.values) > 1:
+        return keys
+    return curves.Keys(channel._replace(values=channel.values.repeat(count, 0)), np.array([0, count - 1]))
+
+
+def _recipe(plan: Plan) -> str:
+    return f"{plan.persona}, {plan.style}, seed {plan.seed}, model {models.load().id}"
+
+
+def redo(
+    context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast, start: int, end: int
+) -> Job[str]:
+    source = Source.of(context, armature)
+    subject, first, last = source.subject, source.index(start), source.index(end)
+    if last - first < max(SHORTEST_REDO_S * subject.fps, 4):
+        raise Refusal(f"The range to redo must be at least {SHORTEST_REDO_S} s long, and end after it starts")
+    look = jobs.track(context, plan.look_at, start, subject.fps)
+    job = reworking.redo(models.load(), cast, plan, source.old, first, last, look)
+    performance = yield from jobs.part(job, 0, 0.8)
+    clip, floor = yield from jobs.part(jobs.fitted(subject, performance, last - first + 1), 0.8, 1)
+    return source.spliced(first, clip, floor, f"redone {start}-{end}: {_recipe(plan)}")
+
+
+def extend(
+    context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object | None, plan: Plan, cast: Cast,
+    frame: int | None, distance: float,
+) -> Job[str]:  # fmt: skip
+    """From that frame or the last, along what is left of the path; if nothing is, `distance` straight on."""
+    source = Source.of(context, armature)
+    subject, clip = source.subject, source.old.clip
+    first = len(clip) - 1 if frame is None else source.index(frame)
+    place = np.r_[clip.root[first, :2], source.old.floor[first]]
+    line = reworking.onward(paths.read(context, path), place, subject.body.scale) if path else np.zeros((0, 3))
+    if not len(line):
+        line = place[None] + distance * rot.about(2, rot.heading(clip.rotations[[first], PELVIS])) @ -Y
+    start, names = source.take.start + first, (plan.face_at * (plan.facing == "object"), plan.look_at)
+    face, look = (jobs.track(context, name, start, subject.fps) for name in names)
+    job = reworking.extend(models.load(), cast, plan, source.old, first, line, Direction(face=face, look=look))
+    performance = yield from jobs.part(job, 0, 0.8)
+    clip, floor = yield from jobs.part(jobs.fitted(subject, performance), 0.8, 1)
+    return source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", to_the_end=True)
+
+
+def relock(context: bpy.types.Context, armature: bpy.types.Object) -> str:
+    source = Source.of(context, armature)
+    clip = lock_feet(source.old.clip, source.old.body, source.old.floor, edited=True)
+    return source.spliced(0, clip, source.take.floor, "re-locked")

@@ -1,0 +1,56 @@
+"""What Blender evaluates over time, read in a scene of its own: the user's scene stays on its frame."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.clip import Clip
+from ..motion.posing import carriers, to_clip
+from ..motion.rig import Rig
+
+
+def _evaluated(found: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
+    scene = bpy.data.scenes.new("MotionPersona")
+    try:
+        scene.collection.objects.link(found)
+        for frame in frames.tolist():
+            scene.frame_set(int(frame // 1), subframe=frame % 1)
+            yield found.evaluated_get(scene.view_layers[0].depsgraph)
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+def places(found: bpy.types.Object, frames: Array) -> Array:
+    """(frames, 3) of an object's origin."""
+    return np.array([tuple(posed.matrix_world.translation) for posed in _evaluated(found, frames)])
+
+
+def slot_for(armature: bpy.types.Object, action: bpy.types.Action) -> bpy.types.ActionSlot | None:
+    return next((slot for slot in action.slots if slot.name_display == armature.name), next(iter(action.slots), None))
+
+
+def matrices(armature: bpy.types.Object, action: bpy.types.Action | None, bones: list[int], frames: Array) -> Array:
+    """(frames, bones, 4, 4) in the world: with this action alone and the object held still, or else as all plays."""
+    copy, shown = armature.copy(), armature.data.pose_position
+    out, cells = np.empty((len(frames), len(bones), 4, 4)), np.empty((len(armature.pose.bones), 4, 4), np.float32)
+    try:
+        copy.hide_viewport, armature.data.pose_position = False, "POSE"
+        if action:
+            data = copy.animation_data_create()
+            data.use_nla, data.action, data.action_slot = False, action, slot_for(armature, action)
+            data.action_blend_type, data.action_influence = "REPLACE", 1.0
+        with closing(_evaluated(copy, frames)) as poses:  # type: ignore[type-var]
+            for row, posed in zip(out, poses, strict=True):
+                posed.pose.bones.foreach_get("matrix", cells.ravel())
+                row[:] = np.array((armature if action else posed).matrix_world) @ cells[bones].transpose(0, 2, 1)
+    finally:
+        armature.data.pose_position = shown
+        bpy.data.objects.remove(copy)
+    return out
+
+
+def clip(armature: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, frames: Array, fps: float) -> Clip:
+    return to_clip(rig, matrices(armature, action, carriers(rig), frames), fps)

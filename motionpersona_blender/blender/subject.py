@@ -1,0 +1,67 @@
+"""The character that a job works on: what is read of it at the start, and how a result is put on it."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..errors import Refusal
+from ..motion import rotations as rot
+from ..motion.arrays import Array
+from ..motion.clip import Clip
+from ..motion.rig import Rig, measure
+from ..motion.skeleton import HIPS, PELVIS, Body
+from ..planning.plan import LAST_FRAME, Plan
+from . import baking, bone_tables, curves, layers, rigs, takes, thinning
+
+NO_PINS = np.zeros(0, int)
+
+
+@dataclass(frozen=True)
+class Subject:
+    identity: int
+    rig: Rig
+    body: Body
+    arm_spacing: float
+    height: float  # of the object's origin
+    fps: float
+
+    @staticmethod
+    def of(context: bpy.types.Context, armature: bpy.types.Object) -> "Subject":
+        layers.check_writable(armature)
+        rig, own, render = rigs.read(context, armature), armature.motionpersona, context.scene.render
+        body, height = measure(rig).widened(own.girth), armature.matrix_world.translation.z
+        return Subject(armature.session_uid, rig, body, own.arm_spacing, height, render.fps / render.fps_base)
+
+    @property
+    def home(self) -> tuple[float, float, float]:
+        """X, Y and yaw at rest."""
+        x, y, _ = self.rig.joint_rest()[HIPS].mean(0)
+        return x, y, float(rot.heading(self.rig.turns[PELVIS].T[None])[0])
+
+    def armature(self) -> bpy.types.Object:
+        """The interface runs during a job, so the object is found afresh."""
+        found = next((found for found in bpy.data.objects if found.session_uid == self.identity), None)
+        if found is None:
+            raise Refusal("The character was deleted during the work")
+        layers.check_writable(found)
+        return found
+
+    def channels(self, clip: Clip, start: int) -> list[baking.Channel]:
+        if start + len(clip) - 1 > LAST_FRAME:
+            raise Refusal(f"The motion would end after Blender's last frame, {LAST_FRAME}")
+        return baking.channels(self.armature(), self.rig, clip)
+
+    def keys(self, clip: Clip, channels: list[baking.Channel], plan: Plan, pins: Array = NO_PINS) -> list[curves.Keys]:
+        if plan.keys == "dense" or len(clip) < 5:
+            return curves.dense(channels)
+        return thinning.keys(self.armature(), self.rig, clip, channels, self.body.scale, pins)
+
+    def show(self, action: bpy.types.Action, take: takes.Take) -> str:
+        """Store the take and play it. Returns a line for the user."""
+        armature, scene, last = self.armature(), bpy.context.scene, take.start + len(take.floor) - 1
+        takes.store(armature, action, take)
+        layers.play(armature, action)
+        bone_tables.show(armature, self.rig, armature.motionpersona.bones.corrected)
+        scene.frame_end = max(scene.frame_end, last)
+        return f"Made '{action.name}': {len(take.floor) / take.fps:.1f} s, frames {take.start} to {last}"

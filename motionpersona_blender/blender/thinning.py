@@ -1,0 +1,77 @@
+"""Sparse keys for a rig, checked against the dense ones as Blender evaluates both."""
+
+import bpy
+import numpy as np
+
+from ..motion import sparse
+from ..motion.arrays import Array, envelope, norm
+from ..motion.clip import Clip
+from ..motion.humanoid import ancestry
+from ..motion.rig import Rig
+from ..motion.skeleton import LEGS, MISSING, PARENTS, PELVIS
+from . import curves, readback
+from .baking import Channel
+
+# Metres that one bone may put a joint out by, and that all together may, at the reference leg length.
+PLANTED, HIPS, FREE, TOTAL = 0.0022, 0.002, 0.006, 0.0095
+SHORTEST_LEVER = 0.13
+ROUNDS = 8
+
+
+def _track(rig: Rig, clip: Clip, channels: list[Channel], scale: float, pins: Array) -> sparse.Track:
+    bone, joint = rig.names.index(channels[0].bone), channels[0].joint
+    below = [b for j, b in enumerate(rig.joints) if b != MISSING and joint in ancestry(j, PARENTS)]
+    lever = norm(rig.rest[below, :3, 3] - rig.rest[bone, :3, 3]).max(initial=0) + SHORTEST_LEVER * scale
+    allowed, forced = np.full(len(clip), FREE), np.isin(np.arange(len(clip)), pins)
+    if joint == PELVIS or channels[0].data_path.endswith("location"):
+        allowed[:] = HIPS
+    for side in np.flatnonzero((joint == LEGS).any(1)):
+        down = clip.contacts[:, side] > 0.5
+        allowed = np.where(down, PLANTED, FREE)
+        forced[1:] |= down[1:] & ~down[:-1]
+        forced[:-1] |= down[:-1] & ~down[1:]
+    unit = {"location": float(norm(rig.rest[bone, :3, 0])), "rotation_euler": lever}
+    sizes = [[unit.get(c.data_path.rpartition(".")[2], 2 * lever)] * c.values.shape[1] for c in channels]
+    return sparse.Track(
+        np.hstack([c.values for c in channels]), np.outer(1 / allowed / scale, np.hstack(sizes)), forced
+    )
+
+
+def keys(
+    armature: bpy.types.Object, rig: Rig, clip: Clip, channels: list[Channel], scale: float, pins: Array
+) -> list[curves.Keys]:
+    """`pins` are frames on which every bone keeps its key."""
+    bones: dict[str, list[Channel]] = {}
+    for channel in channels:
+        if len(channel.values) > 1 and channel.joint != MISSING:
+            bones.setdefault(channel.bone, []).append(channel)
+    tracks = [_track(rig, clip, group, scale, pins) for group in bones.values()]
+    watched, owners = [bone for bone in (*rig.joints, *rig.knuckles.values()) if bone != MISSING], rig.owners()
+    joints = [group[0].joint for group in bones.values()]
+    moves = np.array([[joint in ancestry(owners[bone], PARENTS) for joint in joints] for bone in watched])
+    moves |= ~moves.any(1, keepdims=True) | np.array(
+        [group[0].data_path.endswith("location") for group in bones.values()]
+    )
+    trial, result = curves.new_action(armature, "MotionPersona"), curves.dense(channels)
+
+    def places(keyed: list[curves.Keys]) -> Array:
+        curves.fill(trial, keyed, 0)
+        return readback.matrices(armature, trial, watched, np.arange(len(clip)))[..., :3, 3]
+
+    try:
+        true = places(result)
+        for _ in range(ROUNDS):
+            thinned = {}
+            for group, track, frames in zip(bones.values(), tracks, sparse.choose_keys(tracks), strict=True):
+                edges = np.cumsum([channel.values.shape[1] for channel in group[:-1]], dtype=int)
+                for channel, slopes in zip(group, np.hsplit(sparse.fit_slopes(track, frames), edges), strict=True):
+                    thinned[channel.data_path] = curves.Keys(channel, frames, slopes)
+            result = [thinned.get(keys.channel.data_path, keys) for keys in result]
+            out = norm(places(result) - true) > TOTAL * scale
+            if not out.any():
+                break
+            for track, blame in zip(tracks, envelope((out @ moves).astype(float), 0.7).T, strict=True):
+                track.weights[:] *= 1 + 0.6 * blame[:, None]
+    finally:
+        bpy.data.actions.remove(trial)
+    return result
