@@ -29,7 +29,7 @@ def measuring_tool():
 def catalogue(kind):
     """The file names of the shared rigs of a kind."""
     rigs = json.loads((SHARED / "rigs/rigs.json").read_text()) if SHARED.is_dir() else []
-    return [rig["file"] for rig in rigs if rig["kind"] == kind and "bones" in rig]
+    return [rig["file"] for rig in rigs if rig["kind"] == kind]
 
 
 def import_rig(name):
@@ -38,7 +38,7 @@ def import_rig(name):
         bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
     else:
         (bpy.ops.import_scene.fbx if name.endswith(".fbx") else bpy.ops.import_scene.gltf)(filepath=path)
-    bones = next(rig["bones"] for rig in json.loads((SHARED / "rigs/rigs.json").read_text()) if rig["file"] == name)
+    bones = next(rig.get("bones") for rig in json.loads((SHARED / "rigs/rigs.json").read_text()) if rig["file"] == name)
     return next(found for found in bpy.data.objects if found.type == "ARMATURE"), bones
 
 
@@ -72,13 +72,17 @@ def frames(armature):
     return np.arange(first, last + 1)
 
 
+def _visit(armature, at):
+    """Go to each of these frames, or to all. None stays on the pose as it is."""
+    for frame in frames(armature) if at is None else at:
+        if frame is not None:
+            bpy.context.scene.frame_set(int(frame), subframe=frame % 1)
+        yield armature.pose.bones
+
+
 def heads(armature, names, at=None):
     """(frames, bones, 3) in the world."""
-    rows = []
-    for frame in frames(armature) if at is None else at:
-        bpy.context.scene.frame_set(int(frame), subframe=frame % 1)
-        rows.append([armature.matrix_world @ armature.pose.bones[name].head for name in names])
-    return np.array(rows)
+    return np.array([[armature.matrix_world @ bones[name].head for name in names] for bones in _visit(armature, at)])
 
 
 def hips(armature, at=None):
@@ -117,6 +121,65 @@ def keys(action):
 def census():
     """Enough of the file to tell that nothing changed."""
     data = bpy.data
-    blocks = [sorted(block.name for block in kind) for kind in (data.objects, data.actions, data.curves, data.meshes)]
+    kinds = data.objects, data.actions, data.curves, data.meshes, data.scenes
+    blocks = [sorted(block.name for block in kind) for kind in kinds]
     playing = [found.animation_data and found.animation_data.action for found in data.objects]
     return blocks, playing, bpy.context.scene.frame_end, [armature.pose_position for armature in data.armatures]
+
+
+def refused(words, operator="generate", **arguments):
+    before = census()
+    with pytest.raises(RuntimeError, match=words) as caught:
+        getattr(bpy.ops.motionpersona, operator)(**arguments)
+    assert "Traceback" not in str(caught.value)
+    assert census() == before
+
+
+def edit(armature, change):
+    bpy.context.view_layer.objects.active = armature
+    bpy.ops.object.mode_set(mode="EDIT")
+    change(armature.data.edit_bones)
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def empty(location, name="Target"):
+    found = bpy.data.objects.new(name, None)
+    found.location = location
+    bpy.context.scene.collection.objects.link(found)
+    return found
+
+
+def turns(armature, names, at=None):
+    """(frames, bones, 3, 3) of each bone's turn in the world since its rest pose."""
+    rows, world = [], armature.matrix_world.to_quaternion()
+    for bones in _visit(armature, at):
+        moved = (bones[name].matrix @ bones[name].bone.matrix_local.inverted() for name in names)
+        rows.append([(world @ matrix.to_quaternion() @ world.inverted()).to_matrix() for matrix in moved])
+    return np.array(rows)
+
+
+def degrees_apart(one, other):
+    return np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(one - other, axis=(-1, -2)) / np.sqrt(8), 1)))
+
+
+def jolts(points):
+    """The largest change of velocity on each frame of (frames, joints, 3), but for the first and the last."""
+    return np.linalg.norm(np.diff(points, 2, axis=0), axis=-1).max(1)
+
+
+def rigify(full=False):
+    """A generated Rigify rig, and its bones for the measuring tool."""
+    bpy.ops.preferences.addon_enable(module="rigify")
+    try:
+        (bpy.ops.object.armature_human_metarig_add if full else bpy.ops.object.armature_basic_human_metarig_add)()
+        metarig = bpy.context.object
+        bpy.ops.pose.rigify_generate()
+        bpy.ops.object.mode_set(mode="OBJECT")
+        rig = metarig.data.rigify_target_rig
+        bpy.data.objects.remove(metarig)
+    finally:
+        bpy.ops.preferences.addon_disable(module="rigify")
+    limbs = {"upper_leg": "thigh", "knee": "shin", "foot": "foot", "toe": "toe"}
+    limbs |= {name: name for name in ("upper_arm", "forearm", "hand")}
+    bones = {f"{s}_{role}": f"DEF-{name}.{s[0].upper()}" for role, name in limbs.items() for s in ("left", "right")}
+    return rig, bones | {"hips": "DEF-spine", "head": "DEF-spine.006"}

@@ -45,24 +45,16 @@ def test_bake_takes_values_as_people_type_them(shot):
 
 
 def test_bake_leaves_its_choices_in_the_panel(shot, cast):
-    extra = [
-        "--role",
-        "Strider",
-        "--blend-style",
-        "cool",
-        "--change",
-        "60%:drunk",
-        "--facing",
-        "backward",
-        "--seed",
-        "3",
-    ]
+    extra = ["--role", "Strider", "--blend-style", "cool", "--facing", "backward", "--seed", "3", "--keys", "Sparse"]
+    extra += ["--mark", "60%:drunk", "--mark", "30: Pause=0,5", "--arrive", "200"]
     assert main(shot + extra) == 0
     bpy.ops.wm.open_mainfile(filepath=shot[-1])
     chosen = bpy.context.scene.motionpersona
     assert cast.personas[chosen.persona].attributes["role"] == "strider"
     assert (chosen.blend_style, chosen.blend, chosen.facing, chosen.seed) == ("cool", 0.5, "backward", 3)
-    assert [(change.at, change.style) for change in chosen.changes] == [(60, "drunk")]
+    assert [(mark.at, mark.kind) for mark in chosen.marks] == [(60, "style"), (30, "pause")]
+    assert (chosen.marks[0].style, chosen.marks[1].seconds, chosen.key_density) == ("drunk", 0.5, "sparse")
+    assert stage.frames(bpy.data.objects["Character"])[-1] == chosen.arrive == 200
 
 
 @pytest.mark.parametrize(

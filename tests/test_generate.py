@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import pytest
 import stage
+from stage import refused
 
 from motionpersona_blender.blender import jobs, operators
 from motionpersona_blender.errors import Refusal
@@ -14,14 +15,6 @@ from motionpersona_blender.inference import model as models
 from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.resources import MODELS
-
-
-def refused(words):
-    before = stage.census()
-    with pytest.raises(RuntimeError, match=words) as caught:
-        bpy.ops.motionpersona.generate()
-    assert "Traceback" not in str(caught.value)
-    assert stage.census() == before
 
 
 def test_the_selection_serves_when_the_pickers_are_empty(scene, hero):
@@ -110,8 +103,9 @@ def test_bad_rigs_and_settings(scene, hero):
     refused("no persona 'gone'")
     scene.motionpersona.persona, hero.scale = "plain", (1, 1, 2)
     refused("uneven")
-    hero.scale, hero.data.bones["left_knee"].name = (1, 1, 1), "prop"
-    refused("no bone was found for: left shin")
+    hero.scale = (1, 1, 1)
+    stage.edit(hero, lambda bones: [bones.remove(bones[f"left_{name}"]) for name in ("knee", "ankle", "foot")])
+    refused("no bone was found for: left shin, left foot")
 
 
 @pytest.mark.parametrize("name", [models.PRIOR, models.DECODER, models.TABLES, models.CARD])
@@ -125,7 +119,7 @@ def test_a_damaged_model_file_is_named(scene, hero, tmp_path, monkeypatch, name)
 
 
 def test_esc_midway_leaves_no_trace(hero, cast):
-    job = jobs.generate(bpy.context, hero, stage.curve([(0, 0), (200, 0)]), Plan(), cast)
+    job = jobs.generate(bpy.context, hero, stage.curve([(0, 0), (200, 0)]), [Plan()], cast)
     before, progress, said = stage.census(), [next(job) for _ in range(30)], []
     assert progress == sorted(progress)
     assert 0 < progress[-1] < 0.5
@@ -138,7 +132,7 @@ def test_esc_midway_leaves_no_trace(hero, cast):
 
 
 def test_deleting_the_character_midway(hero, cast):
-    job = jobs.generate(bpy.context, hero, stage.curve(stage.STRAIGHT), Plan(), cast)
+    job = jobs.generate(bpy.context, hero, stage.curve(stage.STRAIGHT), [Plan()], cast)
     next(job)
     bpy.data.objects.remove(hero)
     with pytest.raises(Refusal, match="deleted"):
@@ -149,13 +143,3 @@ def test_deleting_the_character_midway(hero, cast):
 def test_finding_a_persona_by_attributes(scene, cast):
     bpy.ops.motionpersona.find_persona(role="stroller", affiliation="reserved", dominance="yielding")
     assert list(cast.personas[scene.motionpersona.persona].attributes.values()) == ["stroller", "reserved", "yielding"]
-
-
-def test_style_changes_reach_the_motion(scene, hero):
-    bpy.ops.motionpersona.add_style_change()
-    scene.motionpersona.changes[0].style = "zombie"
-    stage.generate(hero, stage.curve([(0, 0), (0, -8)]))
-    heights = stage.heads(hero, ["left_wrist"])[:, 0, 2]
-    assert heights[:60].max() < 1.05 < heights[-60:].min()
-    bpy.ops.motionpersona.remove_style_change(index=0)
-    assert not scene.motionpersona.changes

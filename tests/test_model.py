@@ -12,7 +12,7 @@ from motionpersona_blender.motion import gait
 from motionpersona_blender.motion.arrays import norm, runs
 from motionpersona_blender.motion.skeleton import ANKLES, REFERENCE, WRISTS
 from motionpersona_blender.planning.cast import ATTRIBUTES, nearest_persona, read_entries
-from motionpersona_blender.planning.plan import Plan
+from motionpersona_blender.planning.plan import Mark, Plan
 
 PERSONAS, STYLES = read_entries("personas"), read_entries("styles")
 
@@ -112,7 +112,7 @@ def test_strength_and_blend_lie_between(walk):
 
 @pytest.mark.parametrize(("first", "second"), [("neutral", "zombie"), ("elderly", "happy"), ("march", "crouch")])
 def test_a_change_of_style_leaves_no_seam(walk, first, second):
-    changing = walk(style=first, changes=((0.5, second),))[0]
+    changing = walk(style=first, marks=(Mark(0.5, "style", second),))[0]
     assert jolt(changing).max() < 1.4 * max(jolt(walk(style=style)[0]).max() for style in (first, second))
 
 

@@ -4,7 +4,7 @@ import pytest
 import stage
 
 from motionpersona_blender.blender import drawing, paths
-from motionpersona_blender.planning import route
+from motionpersona_blender.planning import route, timing
 
 BEND = [(0, 0), (1.5, -0.5), (2, -2), (3.5, -2.5)]
 SQUARE = [(1.5, 0), (0, 1.5), (-1.5, 0), (0, -1.5)]
@@ -88,7 +88,7 @@ def test_any_polyline_gives_a_smooth_trajectory_from_rest_to_rest(seed):
     line = np.pad(rng.normal(0, rng.choice([0.2, 1, 4]), (rng.integers(2, 7), 2)), [(0, 0), (0, 1)])
     line = np.r_[line, line[-2::-1]] if seed % 3 == 0 else line  # there and straight back
     points, speed = route.calm(line), rng.uniform(0.4, 3)
-    trajectory, _ = route.travel(points, np.full(len(points), speed), 0)
+    trajectory = timing.travel(points, np.full(len(points), speed)).trajectory
     rates = trajectory.rates()
     assert trajectory.points[[0, -1]] == pytest.approx(line[[0, -1]], abs=0.01)
     assert np.abs(rates[[0, -1], :2]).max() < 0.05
@@ -98,7 +98,7 @@ def test_any_polyline_gives_a_smooth_trajectory_from_rest_to_rest(seed):
 
 def test_speed_drops_in_a_tight_bend():
     points = route.calm(np.array([(0, 0, 0), (5, 0, 0), (0, 1, 0.0)]))
-    trajectory, _ = route.travel(points, np.full(len(points), 1.4), 0)
+    trajectory = timing.travel(points, np.full(len(points), 1.4)).trajectory
     speeds = -trajectory.rates()[:, 1]
     assert speeds.max() == pytest.approx(1.4, abs=0.02)
     assert speeds[trajectory.points[:, 0].argmax()] < 0.6

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import stage
 from mathutils import Matrix
+from stage import edit
 
 from motionpersona_blender.motion.skeleton import JOINTS
 
@@ -20,13 +21,6 @@ MIXAMO = {
 def expected(hero):
     stage.generate(hero)
     return stage.skin(hero, 10)
-
-
-def edit(armature, change):
-    bpy.context.view_layer.objects.active = armature
-    bpy.ops.object.mode_set(mode="EDIT")
-    change(armature.data.edit_bones)
-    bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def as_mixamo(armature, prefix):
@@ -130,6 +124,21 @@ def test_thick_soles_on_a_raised_floor(hero):
         vertex.co.z -= 0.05 * (vertex.co.z < 0.012)
     stage.generate(hero, stage.curve([(0, 0, 2), (3, 0, 2)]))
     stage.assert_planted(hero, floor=2)
+
+
+@pytest.mark.parametrize("factor", [0.6, 1.4])
+def test_short_and_long_legs(hero, factor):
+    hips, ankles = (hero.data.bones[name].head_local.z for name in ("left_hip", "left_ankle"))
+
+    def stretch(point):
+        point.z += (factor - 1) * (np.clip(point.z, ankles, hips) - ankles)
+
+    edit(hero, lambda bones: [setattr(bone, "use_connect", False) for bone in bones])
+    edit(hero, lambda bones: [stretch(end) for bone in bones for end in (bone.head, bone.tail)])
+    for vertex in hero.children[0].data.vertices:
+        stretch(vertex.co)
+    stage.generate(hero)
+    stage.assert_planted(hero)
 
 
 def test_a_rig_without_mesh_toes_neck_or_collars(hero):

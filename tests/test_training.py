@@ -1,4 +1,5 @@
 """Training, export, learning and the reports, at a toy size."""
+# ruff: noqa: E402
 
 import csv
 import json

@@ -108,7 +108,7 @@ class _Reader:
         return riders, solved
 
     def strays(self, riders: dict[int, int]) -> dict[int, int]:
-        """Skinned bones that nothing would carry, as in an export without its constraints, go with the nearest joint."""
+        """Skinned bones that nothing carries, as in an export without its constraints, go with the nearest joint."""
         rig, found = self.rig, dict[int, int]()
         above = {bone for rider in riders for bone in ancestry(rider, rig.parents)}
         rest, present = rig.joint_rest(), [joint for joint, bone in enumerate(rig.joints) if bone != MISSING]

@@ -7,7 +7,7 @@ from bpy_extras import view3d_utils
 from ..errors import Refusal
 from ..motion.arrays import Array, dot
 from . import paths
-from .operators import NAVIGATION, Action
+from .actions import NAVIGATION, Action
 
 MAX_DISTANCE = 500.0  # from the eye; near the horizon a pixel is any distance at all
 

@@ -143,7 +143,8 @@ def plan(context: bpy.types.Context) -> Plan:
         for mark in chosen.marks
     )
     names = {field: getattr(getattr(chosen, field), "name", "") for field in _NAMED}
-    return Plan(marks=marks, **names, **{field: getattr(chosen, name) for field, name in _PLAIN.items()})
+    values: dict[str, Any] = names | {field: getattr(chosen, name) for field, name in _PLAIN.items()}
+    return Plan(marks=marks, **values)
 
 
 def show(context: bpy.types.Context, shown: Plan) -> None:

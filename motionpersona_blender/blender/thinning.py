@@ -25,7 +25,7 @@ def _track(rig: Rig, clip: Clip, channels: list[Channel], scale: float, pins: Ar
     allowed, forced = np.full(len(clip), FREE), np.isin(np.arange(len(clip)), pins)
     if joint == PELVIS or channels[0].data_path.endswith("location"):
         allowed[:] = HIPS
-    for side in np.flatnonzero((joint == LEGS).any(1)):
+    for side in np.flatnonzero(np.equal(LEGS, joint).any(1)):
         down = clip.contacts[:, side] > 0.5
         allowed = np.where(down, PLANTED, FREE)
         forced[1:] |= down[1:] & ~down[:-1]

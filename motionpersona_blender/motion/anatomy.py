@@ -113,14 +113,15 @@ class Anatomy:
         along = self._along(chain) + norm((self.heads[chain[0]] - middle) * (1, 1, 0))
         beyond = norm(self.skin(chain[-1]) - self.heads[chain[-1]]).max()
         shares = along / (along[-1] + beyond if beyond else along[-1] * (1.25 if len(chain) < 5 else 1.03))
-        # The first bone that fingers branch from is the hand.
-        hub = next((i for i, bone in enumerate(chain) if i > 1 and len(self._fingers(bone)) > 1 < len(self.children[bone])
-                    and sum(len(self.under(child)) > 1 for child in self.children[bone]) > 1), None)  # fmt: skip
+        forks = (sum(bool(self.children[child]) for child in self.children[bone]) > 1 for bone in chain)
+        hand = next((index for index, fingers in enumerate(forks) if fingers and index > 1), len(chain))
 
         def misfit(picks: tuple[int, ...]) -> float:
             at = shares[list(picks)]
             uneven = (at[1] - at[0]) / max(at[2] - at[0], 1e-9) - 0.52
-            return float(((at - ARM_SHARES) ** 2).sum() + uneven**2 + (hub not in (None, picks[2])))
+            return float(
+                ((at - ARM_SHARES) ** 2).sum() + uneven**2 + 0.3 * (picks[2] > hand) + (min(np.diff(at)) < 0.02)
+            )
 
         return [chain[i] for i in min(combinations(range(len(chain)), 3), key=misfit)]
 
@@ -166,8 +167,8 @@ class Anatomy:
         chain = [top]
         while len(self.children[chain[-1]]) == 1:
             chain += self.children[chain[-1]]
-        sizes = [np.ptp(skin[:, 2]) if len(skin := self.vertices[self.owners == bone]) else 0 for bone in chain]
-        head = chain[int(np.argmax(sizes))] if max(sizes) else chain[min(1, len(chain) - 1)]
+        base, crown = self.heads[top, 2], self.skin(top)[:, 2].max()
+        head = next(bone for bone in chain[::-1] if self.heads[bone, 2] - base <= 0.6 * (crown - base))
         return {"head": head} | ({"neck": top} if top != head else {})
 
     def knuckles(self, side: str, wrist: int) -> Found:

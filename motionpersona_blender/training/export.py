@@ -27,7 +27,7 @@ from .prior import names
 from .run import Run
 from .windows import by_pair
 
-SAMPLING = 5, 1.3, 0.7  # Euler steps, guidance, and the spread of the starting noise
+SAMPLING: tuple[int, float, float] = 5, 1.3, 0.7  # Euler steps, guidance, and the spread of the starting noise
 HALF = ".half"
 
 
@@ -115,10 +115,8 @@ def write(run: Run, folder: Path) -> None:
     groups = by_pair([take for take in run.takes if not take.held_out])
     captures = {pair: np.concatenate([take.features for take in takes]) for pair, takes in groups.items()}
     captured, average = _manners(run, prior, captures)
-    networks = model.session(files[model.PRIOR]), None
-    draft = model.Model(
-        "", *networks, run.codec.mean, run.codec.basis, run.codec.std, np.zeros(0), {}, average, *SAMPLING
-    )
+    session, codec = model.session(files[model.PRIOR]), run.codec
+    draft = model.Model("", session, None, codec.mean, codec.basis, codec.std, np.zeros(0), {}, average, *SAMPLING)
     captured = {
         pair: manners.calibrated(draft, captured[pair], captures[pair])
         for pair in tqdm(captured, "calibrating", disable=None)
