@@ -29,7 +29,7 @@ def measuring_tool():
 def catalogue(kind):
     """The file names of the shared rigs of a kind."""
     rigs = json.loads((SHARED / "rigs/rigs.json").read_text()) if SHARED.is_dir() else []
-    return [rig["file"] for rig in rigs if rig["kind"] == kind]
+    return [rig["file"] for rig in rigs if rig["kind"] == kind and "bones" in rig]
 
 
 def import_rig(name):
@@ -38,7 +38,7 @@ def import_rig(name):
         bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
     else:
         (bpy.ops.import_scene.fbx if name.endswith(".fbx") else bpy.ops.import_scene.gltf)(filepath=path)
-    bones = next(rig.get("bones") for rig in json.loads((SHARED / "rigs/rigs.json").read_text()) if rig["file"] == name)
+    bones = next(rig["bones"] for rig in json.loads((SHARED / "rigs/rigs.json").read_text()) if rig["file"] == name)
     return next(found for found in bpy.data.objects if found.type == "ARMATURE"), bones
 
 

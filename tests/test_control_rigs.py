@@ -9,7 +9,9 @@ pytestmark = stage.needs_shared
 
 
 def build(armature):
-    constraints = [[(c.name, c.type, c.enabled) for c in bone.constraints] for bone in armature.pose.bones]
+    constraints = [
+        [(c.name, c.type, getattr(c, "subtarget", "")) for c in bone.constraints] for bone in armature.pose.bones
+    ]
     rests = [(bone.name, bone.matrix_local.copy(), bone.parent and bone.parent.name) for bone in armature.data.bones]
     return constraints, rests, [bone.rotation_mode for bone in armature.pose.bones], armature.matrix_world.copy()
 

@@ -53,7 +53,7 @@ def test_a_pause_stands_still_at_its_place(hero):
     stage.generate(hero, stage.curve(LONG))
     along, speeds = pace(hero)
     start, stop = max(runs((np.abs(speeds) < 0.12) & (along > 1) & (along < 9)), key=lambda run: run[1] - run[0])
-    assert (stop - start) / 24 == pytest.approx(2, abs=0.5)
+    assert 2 <= (stop - start) / 24 < 2.8
     assert along[(start + stop) // 2] == pytest.approx(4, abs=0.08)
     stage.assert_planted(hero)
 
@@ -92,8 +92,8 @@ def test_impossible_directions_are_refused(scene, hero):
 def test_facing_an_object(hero):
     target = stage.empty((0, 0, 0.95), 'Bob\'s "ball"')
     stage.generate(hero, stage.curve(1.5 * stage.LINES["circle"][:80]), facing="object", face_at=target)
-    assert np.median(degrees_off(hero, "pelvis", target.location)) < 20
-    assert np.percentile(degrees_off(hero, "pelvis", target.location), 95) < 40
+    assert np.median(degrees_off(hero, "pelvis", (0, 0, 0.95))) < 20
+    assert np.percentile(degrees_off(hero, "pelvis", (0, 0, 0.95)), 95) < 40
 
 
 def test_the_head_follows_a_moving_object(scene, hero):

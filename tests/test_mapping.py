@@ -98,4 +98,4 @@ def test_a_creature_is_refused(scene, name):
     armature, _ = stage.import_rig(name)
     chosen = bpy.context.scene.motionpersona
     chosen.armature, chosen.path = armature, stage.curve(stage.STRAIGHT)
-    stage.refused("cannot walk: .*no .*(leg|arm|thigh|shin|hand)")
+    stage.refused("cannot walk: .*no .*(leg|arm)")

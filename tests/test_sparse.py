@@ -48,7 +48,7 @@ def test_keys_are_bezier_shared_grouped_and_never_flip(hero):
             assert {key.interpolation for key in curve.keyframe_points} == {"BEZIER"}
             frames, values = np.array([key.co for key in curve.keyframe_points]).T
             assert times.setdefault(curve.group.name, frames.tolist()) == frames.tolist()
-            assert "location" in curve.data_path or np.abs(np.diff(values)).max() < 1
+            assert "location" in curve.data_path or np.abs(np.diff(values) / np.diff(frames)).max() < 0.4
     assert times.keys() == set(JOINTS)
 
 

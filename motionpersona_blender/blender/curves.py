@@ -7,7 +7,7 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ..motion.arrays import Array
+from ..motion.arrays import Array, spread
 from .baking import Channel
 
 LINEAR, BEZIER = 1, 2  # of Keyframe.interpolation
@@ -132,6 +132,16 @@ def continuing(curves: bpy.types.ActionChannelbag, channel: Channel, first: int)
     else:
         forms = [values, -values + (2 * np.pi, 0, 0, 0)]
     return channel._replace(values=min(forms, key=lambda form: float(np.abs(form[0] - there).sum())))
+
+
+def meeting(curves: bpy.types.ActionChannelbag, channel: Channel, first: int, seams: Array, reach: float) -> Channel:
+    """On the frames in `seams`, the very values that are there. What that changes fades within `reach` frames."""
+    found = [curves.fcurves.find(channel.data_path, index=index) for index in range(channel.values.shape[1])]
+    if not all(found) or len(channel.values) == 1 or not len(seams):
+        return channel
+    there = np.array([[curve.evaluate(first + seam) for curve in found] for seam in seams.tolist()])
+    change = spread(seams, there - channel.values[seams], len(channel.values), reach, glide=False)
+    return channel._replace(values=channel.values + change)
 
 
 def splice(curves: bpy.types.ActionChannelbag, keyed: list[Keys], start: int, to_the_end: bool = False) -> None:

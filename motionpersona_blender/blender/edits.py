@@ -22,6 +22,7 @@ from . import baking, curves, jobs, paths, readback, takes
 from .subject import NO_PINS, Subject
 
 SHORTEST_REDO_S = 0.4
+SEAM_S = 0.4  # a control rig has many ways into one pose, and changes from the old way to the new over this long
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,20 @@ class Source:
             raise Refusal(f"Frame {frame} is outside '{self.name}', which runs from {self.take.start} to {last}")
         return frame - self.take.start
 
-    def spliced(
-        self, first: int, clip: Clip, floor: Array, deed: str, to_the_end: bool = False, pins: Array = NO_PINS
-    ) -> str:
-        """Play a copy that has this clip from its frame `first` on. Curves that stay the same are left alone."""
+    def spliced(self, first: int, clip: Clip, floor: Array, deed: str, seams: Array = NO_PINS) -> str:
+        """Play a copy that has this clip from its frame `first` on. Curves that stay the same are left alone.
+
+        `seams` are the clip's frames that meet the old keys. With only one, the clip is the new ending.
+        """
+        to_the_end = len(seams) == 1
         subject, take, start = self.subject, self.take, self.take.start + first
         if (original := bpy.data.actions.get(self.name)) is None:
             raise Refusal(f"'{self.name}' was renamed or deleted during the work")
         slot = readback.slot_for(subject.armature(), original)
         there, span = curves.bag(original, slot), start + np.arange(len(clip))
         channels = [curves.continuing(there, channel, start) for channel in subject.channels(clip, start)]
-        keyed = [keys for keys in subject.keys(clip, channels, take.plan, pins) if _changes(there, keys.channel, span)]
+        channels = [curves.meeting(there, channel, start, seams, SEAM_S * subject.fps) for channel in channels]
+        keyed = [keys for keys in subject.keys(clip, channels, take.plan) if _changes(there, keys.channel, span)]
         action = original.copy()
         del action[takes.KEY]
         action.name, action.use_frame_range = f"{self.name.split(', ')[0]}, {deed.split(':')[0]}", False
@@ -121,7 +125,7 @@ def redo(
     job = reworking.redo(models.load(), cast, plan, source.old, first, last, look)
     performance = yield from jobs.part(job, 0, 0.8)
     clip, floor = yield from jobs.part(jobs.fitted(subject, performance, last - first + 1), 0.8, 1)
-    return source.spliced(first, clip, floor, f"redone {start}-{end}: {_recipe(plan)}")
+    return source.spliced(first, clip, floor, f"redone {start}-{end}: {_recipe(plan)}", np.array([0, last - first]))
 
 
 def extend(
@@ -141,7 +145,7 @@ def extend(
     job = reworking.extend(models.load(), cast, plan, source.old, first, line, Direction(face=face, look=look))
     performance = yield from jobs.part(job, 0, 0.8)
     clip, floor = yield from jobs.part(jobs.fitted(subject, performance), 0.8, 1)
-    return source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", to_the_end=True)
+    return source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", np.array([0]))
 
 
 def relock(context: bpy.types.Context, armature: bpy.types.Object) -> str:

@@ -8,28 +8,39 @@ from ..motion.arrays import Array, envelope, norm
 from ..motion.clip import Clip
 from ..motion.humanoid import ancestry
 from ..motion.rig import Rig
-from ..motion.skeleton import LEGS, MISSING, PARENTS, PELVIS
+from ..motion.skeleton import ARMS, LEGS, MISSING, PARENTS, PELVIS
 from . import curves, readback
 from .baking import Channel
 
 # Metres that one bone may put a joint out by, and that all together may, at the reference leg length.
-PLANTED, HIPS, FREE, TOTAL = 0.0022, 0.002, 0.006, 0.0095
+PLANTED, HIPS, FREE, TOTAL = 0.004, 0.003, 0.006, 0.0088
+POLE = 0.02  # that a knee's or an elbow's pole may itself be out by
 SHORTEST_LEVER = 0.13
 ROUNDS = 8
+
+
+def _travels(channels: list[Channel]) -> bool:
+    return channels[0].data_path.endswith("location")
+
+
+def _first_moved(channels: list[Channel]) -> int:
+    """The joint from which on a bone moves the body. An IK target moves its whole limb."""
+    limbs = (limb[0] for limb in (*LEGS, *ARMS) if channels[0].joint in limb and _travels(channels))
+    return next(limbs, channels[0].joint)
 
 
 def _track(rig: Rig, clip: Clip, channels: list[Channel], scale: float, pins: Array) -> sparse.Track:
     bone, joint = rig.names.index(channels[0].bone), channels[0].joint
     below = [b for j, b in enumerate(rig.joints) if b != MISSING and joint in ancestry(j, PARENTS)]
     lever = norm(rig.rest[below, :3, 3] - rig.rest[bone, :3, 3]).max(initial=0) + SHORTEST_LEVER * scale
-    allowed, forced = np.full(len(clip), FREE), np.isin(np.arange(len(clip)), pins)
-    if joint == PELVIS or channels[0].data_path.endswith("location"):
-        allowed[:] = HIPS
+    allowed, forced = np.full(len(clip), HIPS if joint == PELVIS else FREE), np.isin(np.arange(len(clip)), pins)
     for side in np.flatnonzero(np.equal(LEGS, joint).any(1)):
         down = clip.contacts[:, side] > 0.5
         allowed = np.where(down, PLANTED, FREE)
         forced[1:] |= down[1:] & ~down[:-1]
         forced[:-1] |= down[:-1] & ~down[1:]
+    if joint in LEGS[:, 0] or joint in ARMS[:, 0]:
+        allowed[:] = POLE if _travels(channels) else allowed
     unit = {"location": float(norm(rig.rest[bone, :3, 0])), "rotation_euler": lever}
     sizes = [[unit.get(c.data_path.rpartition(".")[2], 2 * lever)] * c.values.shape[1] for c in channels]
     return sparse.Track(
@@ -47,11 +58,9 @@ def keys(
             bones.setdefault(channel.bone, []).append(channel)
     tracks = [_track(rig, clip, group, scale, pins) for group in bones.values()]
     watched, owners = [bone for bone in (*rig.joints, *rig.knuckles.values()) if bone != MISSING], rig.owners()
-    joints = [group[0].joint for group in bones.values()]
+    joints = [_first_moved(group) for group in bones.values()]
     moves = np.array([[joint in ancestry(owners[bone], PARENTS) for joint in joints] for bone in watched])
-    moves |= ~moves.any(1, keepdims=True) | np.array(
-        [group[0].data_path.endswith("location") for group in bones.values()]
-    )
+    moves |= ~moves.any(1, keepdims=True)
     trial, result = curves.new_action(armature, "MotionPersona"), curves.dense(channels)
 
     def places(keyed: list[curves.Keys]) -> Array:

@@ -119,9 +119,8 @@ class Anatomy:
         def misfit(picks: tuple[int, ...]) -> float:
             at = shares[list(picks)]
             uneven = (at[1] - at[0]) / max(at[2] - at[0], 1e-9) - 0.52
-            return float(
-                ((at - ARM_SHARES) ** 2).sum() + uneven**2 + 0.3 * (picks[2] > hand) + (min(np.diff(at)) < 0.02)
-            )
+            in_palm = picks[2] > hand or (picks[2] - 1 > picks[1] and at[2] - shares[picks[2] - 1] < 0.07)
+            return float(((at - ARM_SHARES) ** 2).sum() + uneven**2 + 0.3 * in_palm + (min(np.diff(at)) < 0.02))
 
         return [chain[i] for i in min(combinations(range(len(chain)), 3), key=misfit)]
 
@@ -168,7 +167,8 @@ class Anatomy:
         while len(self.children[chain[-1]]) == 1:
             chain += self.children[chain[-1]]
         base, crown = self.heads[top, 2], self.skin(top)[:, 2].max()
-        head = next(bone for bone in chain[::-1] if self.heads[bone, 2] - base <= 0.6 * (crown - base))
+        low = [bone for bone in chain[::-1] if self.heads[bone, 2] - base <= 0.6 * (crown - base)]
+        head = max(low, key=lambda bone: (self.owners == bone).sum())
         return {"head": head} | ({"neck": top} if top != head else {})
 
     def knuckles(self, side: str, wrist: int) -> Found:

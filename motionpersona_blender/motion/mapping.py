@@ -42,6 +42,7 @@ def find(names: Sequence[str], anatomy: Anatomy, table: dict[str, str]) -> tuple
     bones = _chosen(names, table) if table else _automatic(named, anatomy)
     shoulders, hips, ankles = (anatomy.heads[[bones[j] for j in pair]].mean(0) for pair in (SHOULDERS, HIPS, ANKLES))
     upright = dot(unit(shoulders - hips), unit(hips - ankles)) > np.cos(MAX_STOOP)
+    upright &= norm((anatomy.heads[bones[PELVIS]] - hips)[:2]) < 0.8 * norm(hips - ankles)  # not so for forelegs
     if not table and (not upright or norm(shoulders - hips) > 4 * norm(hips - ankles)):
         raise Refusal("it is not a humanoid: it has no upright trunk, with arms, over two legs")
     knuckles = {name: bone for name, bone in named.items() if name not in JOINTS}

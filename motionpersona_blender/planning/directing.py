@@ -19,7 +19,7 @@ from .plan import FACINGS, Plan
 Track = Callable[[Array], Array]  # seconds from the first frame, to (n, 3) places in the world
 PACES = (1.0, 0.5, 0.65)  # of the usual speed, going forward, sideways and backward
 ARRIVED_S = 0.85  # before the frame of arrival, so that the last step has landed on it
-ON_PATH = 0.4  # a key pose this near the route has been placed there, unless it is still at home
+ON_PATH = 0.4  # a key pose this near the route has been placed there, unless it is at home and the walk is not
 AT_HOME = 0.3
 
 
@@ -68,7 +68,7 @@ def _deadlines(points: Array, at: Array, direction: Direction, scale: float) -> 
             # Where the route passes more than once, take the pass that is nearest in time.
             costs = gaps + 0.02 * route.STEP * np.abs(np.arange(len(points)) - expected)
             point = earliest + int(np.where(gaps < ON_PATH, costs, np.inf)[earliest:].argmin())
-            placed.append(gaps[point] < ON_PATH and not at_home)
+            placed.append(gaps[point] < ON_PATH and (not at_home or gaps[round(float(expected))] < ON_PATH))
             # Near either end the character is all but standing, and a place says little about the time.
             if placed[-1] and 0.2 < route.STEP * point < route.STEP * last - 0.2:
                 found.append(timing.Deadline(point, seconds, f"reach its key pose at {seconds:.1f} s in time"))

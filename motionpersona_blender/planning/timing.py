@@ -17,7 +17,7 @@ SIDEWAYS_ACCELERATION = 1.3  # m/s² in a walk; a run takes more
 TURN_RATE = 1.7  # rad/s
 CREEP = 0.1  # m/s through the sharpest corner
 LEAD_IN, LEAD_OUT = 14, 36  # frames of standing, which the easing eats into
-SETTLING_S = 0.4  # added to a pause, for the same reason
+SETTLING_S = 0.2  # added to a pause, for the same reason
 DAWDLE = 0.4  # of the usual speed; with more time than that needs, the character waits
 MAX_SQUEEZE = 1.1  # how much tighter than its limits a stretch may be taken to meet a deadline
 
