@@ -167,13 +167,25 @@ def jolts(points):
     return np.linalg.norm(np.diff(points, 2, axis=0), axis=-1).max(1)
 
 
+def _registered():
+    return {
+        found
+        for kind in (bpy.types.Panel, bpy.types.Operator)
+        for found in kind.__subclasses__()
+        if found.is_registered
+    }
+
+
 def rigify(full=False):
     """A generated Rigify rig, and its bones for the measuring tool."""
     bpy.ops.preferences.addon_enable(module="rigify")
     try:
         (bpy.ops.object.armature_human_metarig_add if full else bpy.ops.object.armature_basic_human_metarig_add)()
         metarig = bpy.context.object
+        before = _registered()
         bpy.ops.pose.rigify_generate()
+        for added in _registered() - before:  # by the rig's own script; 4.5 hangs at exit otherwise
+            bpy.utils.unregister_class(added)
         bpy.ops.object.mode_set(mode="OBJECT")
         rig = metarig.data.rigify_target_rig
         bpy.data.objects.remove(metarig)

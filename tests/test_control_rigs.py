@@ -32,6 +32,8 @@ def test_rigify(scene, full):
     keyed = walked(armature, bones)
     assert {"torso", "foot_ik.L", "thigh_ik_target.R", "upper_arm_fk.L", "forearm_fk.R"} <= keyed
     assert not any(name.startswith(("DEF", "ORG", "MCH")) for name in keyed)
+    first = stage.keys(armature.animation_data.action)
+    assert stage.keys(stage.generate(armature)) == first  # though its switches now stand otherwise
     assert [armature.pose.bones[name]["IK_FK"] for name in ("thigh_parent.L", "upper_arm_parent.L")] == [0, 1]
 
 

@@ -46,10 +46,11 @@ def test_keys_are_bezier_shared_grouped_and_never_flip(hero):
         assert curve.data_path.startswith(f'pose.bones["{curve.group.name}"]')
         if len(curve.keyframe_points) > 1:
             assert {key.interpolation for key in curve.keyframe_points} == {"BEZIER"}
-            frames, values = np.array([key.co for key in curve.keyframe_points]).T
-            assert times.setdefault(curve.group.name, frames.tolist()) == frames.tolist()
-            assert "location" in curve.data_path or np.abs(np.diff(values) / np.diff(frames)).max() < 0.4
+            frames = [key.co.x for key in curve.keyframe_points]
+            assert times.setdefault(curve.group.name, frames) == frames
     assert times.keys() == set(JOINTS)
+    turns = stage.turns(hero, JOINTS, np.arange(1, action.frame_range[1], 0.5))
+    assert stage.degrees_apart(turns[1:], turns[:-1]).max() < 20
 
 
 @pytest.mark.parametrize("seed", range(8))

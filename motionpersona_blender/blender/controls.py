@@ -145,6 +145,8 @@ def wire(armature: bpy.types.Object, rig: Rig) -> Wiring:
     fingers, switches = {bone: reader.source(bone) for bone in rig.knuckles.values()}, []
     if riders := reader.rigify():
         solved: set[int] = set()
+        # Rigify's Copy Rotation constraints are those of its "follow" switches, which the keys turn off.
+        reader.copies = {b: to for b, to in reader.copies.items() if _active(reader.bones[b], ("COPY_TRANSFORMS",))}
         fingers = {bone: reader.index.get(rig.names[bone].removeprefix("DEF-"), bone) for bone in fingers}
         for _, name, values in _sided(_table()["switches"]):
             if name in reader.index:

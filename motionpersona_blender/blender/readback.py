@@ -8,8 +8,10 @@ import numpy as np
 
 from ..motion.arrays import Array
 from ..motion.clip import Clip
+from ..motion.legs import reach_ankles
 from ..motion.posing import carriers, to_clip
-from ..motion.rig import Rig
+from ..motion.rig import Rig, measure
+from ..motion.skeleton import ANKLES
 
 
 def _evaluated(found: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
@@ -53,4 +55,9 @@ def matrices(armature: bpy.types.Object, action: bpy.types.Action | None, bones:
 
 
 def clip(armature: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, frames: Array, fps: float) -> Clip:
-    return to_clip(rig, matrices(armature, action, carriers(rig), frames), fps)
+    # Rigify spreads a limb's twist over its DEF bones, and its IK shortens the legs a little.
+    index = {name: number for number, name in enumerate(rig.names)}
+    bones = [index.get(rig.names[bone].replace("DEF-", "ORG-", 1), bone) for bone in carriers(rig)]
+    world = matrices(armature, action, bones, frames)
+    found = to_clip(rig, bones, world, fps)
+    return found if bones == carriers(rig) else reach_ankles(found, measure(rig), world[:, ANKLES][..., :3, 3])

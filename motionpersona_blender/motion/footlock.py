@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, Z, runs, smooth, smoothstep
+from .arrays import Array, Z, envelope, runs, smooth, smoothstep
 from .clip import Clip
 from .legs import lift_heels, lower_to_reach, reach_ankles, sole_points, spare_knees
 from .skeleton import ANKLES, TOES, Body
@@ -68,6 +68,10 @@ def lock_feet(
     flight = smooth(~down.any(1, keepdims=True), 0.05 * clip.fps) > 0.05
     free = np.maximum(~down, (1 - firm) * ((firm[:, ::-1] > firm) | flight))
     clip = reach_ankles(clip, body, spare_knees(clip, body, ankles + shift, free))
+    if max(sole.weights[:, 0].max() for sole in body.soles) > 0.3:
+        # A long heel that follows the shin can still be in the floor. Raising the whole body changes no angle.
+        sunk = (shifts(clip)[1][..., 2] - SWING_CLEARANCE * body.scale * ~down).max(1) - 0.005 * body.scale
+        clip = replace(clip, root=clip.root + envelope(np.maximum(sunk, 0), 0.05 * clip.fps)[:, None] * Z)
     return replace(clip, contacts=down.astype(float))
 
 

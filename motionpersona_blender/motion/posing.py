@@ -54,7 +54,7 @@ def carriers(rig: Rig) -> list[int]:
     return bones
 
 
-def to_clip(rig: Rig, world: Array, fps: float) -> Clip:
-    """From the (frames, 22, 4, 4) world matrices of the `carriers`. Contacts are not known, and are left at 0."""
-    moved = _axes(world) @ rot.inverse(rig.turns @ _axes(rig.rest[carriers(rig)]))
+def to_clip(rig: Rig, bones: list[int], world: Array, fps: float) -> Clip:
+    """From the (frames, 22, 4, 4) world matrices of those bones. Contacts are not known, and are left at 0."""
+    moved = _axes(world) @ rot.inverse(rig.turns @ _axes(rig.rest[bones]))
     return Clip(world[:, HIPS][..., :3, 3].mean(1), moved, np.zeros((len(world), 2)), fps)

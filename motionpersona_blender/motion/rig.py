@@ -1,5 +1,6 @@
 """A character's own skeleton and skin as plain arrays, and measuring it as a Body."""
 
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -26,6 +27,7 @@ from .skeleton import (
     SPINE2,
     TOES,
     TRUNK_LEVELS,
+    WRISTS,
     Body,
     Sole,
     plain_sole,
@@ -77,7 +79,8 @@ def measure(rig: Rig) -> Body:
     forearm = local[np.isin(owner, ELBOWS)]
     radius = float(np.median(norm(forearm[:, 1:]))) if len(forearm) else bare.arm_radius
     sections, shoulder = _trunk(trunk, pose[SHOULDERS].mean(0), bare.trunk), pose[SHOULDERS[0]]
-    room = shoulder[0] + np.tan(MAX_ARM_HANG) * (1 - TRUNK_LEVELS) * shoulder[2] - 1.2 * radius
+    hang = MAX_ARM_HANG * min(1, norm(pose[WRISTS[0]] - shoulder) / max(shoulder[2], 1e-6))  # short arms have less room
+    room = shoulder[0] + np.tan(hang) * (1 - TRUNK_LEVELS) * shoulder[2] - 1.2 * radius
     sections *= np.clip(room / np.maximum(sections[:, 0], 1e-6), 0.2, 1)[:, None]
     return Body(offsets, bare.soles, sections, radius)
 
@@ -105,13 +108,13 @@ def _sole(rig: Rig, weights: Array, offsets: Array, side: int, scale: float) -> 
         return sole if has_toe else Sole(sole.points, np.eye(3)[[1] * len(sole.points)])
     mine &= points[:, 1, 2] <= max(points[mine, 1, 2].min() + 0.05 * scale, 0)
     points, carried = points[mine], carried[mine] / carried[mine].sum(1, keepdims=True)
-    # Keep the vertices that come lowest at some tilt of the foot and bend of the toes.
+    # Keep the vertices that come lowest at some tilt of the foot, lean of the shin and bend of the toes.
     pitch, roll = np.meshgrid(np.radians(np.r_[-40:-6:6, -6:6:1.5, 6:100:6]), np.radians([-25, -8, -2, 0, 2, 8, 25]))
     ups = (rot.about(0, pitch) @ rot.about(1, roll))[..., 2, :].reshape(-1, 3)
     lowest = []
-    for bend in (0.0, 0.3, 0.6, 0.85):
-        toes = points[:, 2] @ rot.about(0, -bend).T + ball
-        posed = points[:, 1] * (1 - carried[:, 2:]) + toes * carried[:, 2:]
+    for lean, bend in itertools.product((-0.4, 0.0, 0.4), (0.0, 0.3, 0.6, 0.85)):
+        shin, toes = points[:, 1] @ rot.about(0, lean).T, points[:, 2] @ rot.about(0, -bend).T + ball
+        posed = np.einsum("vj,jvc->vc", carried, [shin, points[:, 1], toes])
         lowest.append((posed @ ups.T).argmin(0))
     keep = np.unique(lowest)
     return Sole(points[keep], carried[keep])

@@ -14,7 +14,7 @@ from ..motion.arrays import norm
 from ..motion.skeleton import REFERENCE
 from ..planning.cast import NEUTRAL, Cast, Entry
 from ..planning.plan import Plan
-from . import physique, samples
+from . import inbetweens, physique, samples
 from .dataset import MOVING, Take
 from .recognisers import PerformerRecogniser, StyleRecogniser
 from .samples import WINDOW, Pair, Sample
@@ -119,6 +119,7 @@ def report(model: Model, takes: list[Take], seeds: int, learned: Path | None = N
         *_recognition(model, cast, made, real, held),
         *_likeness(cast, made, real, held),
         *_bodies(model, cast, held),
+        *inbetweens.rows(model, everyone, held),
     ]
     if learned:
         rows.append(_learned(model, learned, real, [persona.performer for persona in cast.personas.values()]))
