@@ -8,7 +8,7 @@ import stage
 from motionpersona_blender.blender import bone_tables, preferences
 from motionpersona_blender.motion.skeleton import JOINTS
 
-PARTS = "hip knee ankle foot collar shoulder elbow wrist".split()
+PARTS = ["hip", "knee", "ankle", "foot", "collar", "shoulder", "elbow", "wrist"]
 # Each family's left and right, and its names for PARTS.
 FAMILIES = {
     "Unreal": ("l r", "thigh_{} calf_{} foot_{} ball_{} clavicle_{} upperarm_{} lowerarm_{} hand_{}"),
@@ -16,7 +16,9 @@ FAMILIES = {
     "VRM": ("left right", "{}UpperLeg {}LowerLeg {}Foot {}Toes {}Shoulder {}UpperArm {}LowerArm {}Hand"),
     "VRoid": ("J_Bip_L_ J_Bip_R_", "{}UpperLeg {}LowerLeg {}Foot {}ToeBase {}Shoulder {}UpperArm {}LowerArm {}Hand"),
     "CMU": ("l r", "{}femur {}tibia {}foot {}toes {}clavicle {}humerus {}radius {}wrist"),
-    "Character Creator": ("CC_Base_L_ CC_Base_R_", "{}Thigh {}Calf {}Foot {}ToeBase {}Clavicle {}Upperarm {}Forearm {}Hand"),
+    "Character Creator": (
+        "CC_Base_L_ CC_Base_R_", "{}Thigh {}Calf {}Foot {}ToeBase {}Clavicle {}Upperarm {}Forearm {}Hand"
+    ),
     "Daz": ("l r", "{}ThighBend {}Shin {}Foot {}Toe {}Collar {}ShldrBend {}ForearmBend {}Hand"),
 }  # fmt: skip
 
