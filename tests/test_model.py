@@ -91,9 +91,9 @@ def test_twofootjump_flies_like_a_thrown_body(walk):
     clip, _, _ = walk(style="twofootjump")
     flights = [(a, b) for a, b in runs(gait.sole_height(clip, REFERENCE) > 0.02) if b - a > 5]
     assert len(flights) >= 4
-    assert np.mean(clip.contacts[:, 0] == clip.contacts[:, 1]) > 0.9
+    assert np.mean(clip.contacts[:, 0] == clip.contacts[:, 1]) > 0.85  # the captured jumps give 0.89 to 0.94
     gravity = [2 * np.polyfit(np.arange(a, b) / 30, clip.root[a:b, 2], 2)[0] for a, b in flights]
-    assert -14 < np.median(gravity) < -6
+    assert -12.5 < np.median(gravity) < -7.5  # the hips are not quite the centre of mass
 
 
 def test_bigstep_is_a_walk_with_longer_steps(walk):

@@ -46,3 +46,12 @@ def test_a_shaky_line_gives_a_calm_walk(hero):
     shake[[0, -1]] = 0
     stage.generate(hero, stage.curve(line + shake))
     assert tool.misses(tool.measure(tool.sample(hero, tool.SMPLX_BONES), np.pad(line, [(0, 0), (0, 1)]))) == {}
+
+
+@pytest.mark.parametrize("line", stage.LINES)
+def test_hips_do_not_swing_past_a_tight_bend(hero, line):
+    tool = stage.measuring_tool()
+    stage.generate(hero, stage.curve(0.45 * stage.LINES[line]))
+    bake = tool.sample(hero, tool.SMPLX_BONES, mesh=False)
+    velocity = np.gradient(tool.smooth(bake.centre, bake.fps), axis=0)[:, :2] * bake.fps
+    assert tool.angle_deg(bake.forward[:, :2], velocity)[tool.norm(velocity) > 0.4].max() < 30

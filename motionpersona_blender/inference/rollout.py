@@ -9,6 +9,7 @@ from ..motion import features as ft
 from ..motion.arrays import Array, smooth, smoothstep
 from ..motion.skeleton import ELBOWS, SIDE_SIGNS, Body
 from ..planning.commands import Commands
+from . import bends
 from .known import Known, hint
 from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, STRIDE_SIGMA
 from .model import Model
@@ -51,6 +52,7 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
     """(frames, features.COUNT) for the reference body."""
     frames, rng = len(commands.trajectory), np.random.default_rng(commands.seed)
     rates, postures = commands.trajectory.rates(), commands.postures()
+    told = bends.understated(rates)
     gains = commands.shares @ np.stack([manner.gain for manner in commands.manners])
 
     def plain(values: Array, at: Array | int) -> Array:
@@ -71,7 +73,7 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
         rows = np.flatnonzero(np.abs(weights) > 1e-3)
         inputs = {
             "history": np.tile(out[start + HISTORY], (len(rows), 1, 1)),
-            "trajectory": np.tile(rates[np.clip(start - WARM_UP + AHEAD, 0, frames - 1)], (len(rows), 1, 1)),
+            "trajectory": np.tile(told[np.clip(start - WARM_UP + AHEAD, 0, frames - 1)], (len(rows), 1, 1)),
             "label": codes[rows],
             "dials": np.array([(tempo, 0, start > 0, 1) for tempo in np.r_[tempos, shares @ tempos][rows]]),
         }
@@ -86,10 +88,10 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
     out += standing[:, None] * (smooth(out, 5) - out)
     # A gain enlarges the movement within a stride, and leaves the slow changes of pose as they are.
     out += (gains - 1) * (out - smooth(out, STRIDE_SIGMA)) + postures
-    bends = -out[:, _ELBOW_BENDS] * SIDE_SIGNS  # postures add up, and an elbow must not bend backward
-    out[:, _ELBOW_BENDS] = -np.logaddexp(0, 40 * bends) / 40 * SIDE_SIGNS
+    elbows = -out[:, _ELBOW_BENDS] * SIDE_SIGNS  # postures add up, and an elbow must not bend backward
+    out[:, _ELBOW_BENDS] = -np.logaddexp(0, 40 * elbows) / 40 * SIDE_SIGNS
     out[:, ft.RATES] = rates
-    return out
+    return bends.steadied(out, commands.known.frames)
 
 
 def decode(model: Model, features: Array, body: Body) -> Array:

@@ -36,6 +36,7 @@ from .tpose import joint_positions, t_pose_turns, unposed
 
 # Armour, a cape or a cartoon belly counts as trunk only until hanging arms stand out by this much.
 MAX_ARM_HANG = np.radians(25)
+TRUNK_SLACK = 1.06  # a posed trunk bulges past its slices at rest
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def _trunk(points: Array, shoulders: Array, default: Array) -> Array:
     for index, wanted in enumerate(TRUNK_LEVELS):
         band = points[np.abs(level - wanted) < 0.1] - wanted * shoulders
         if len(band) >= 8:
-            sections[index] = np.percentile(np.abs(band[:, 0]), 98), *np.percentile(band[:, 1], (1, 99))
+            sections[index] = (
+                TRUNK_SLACK * np.r_[np.percentile(np.abs(band[:, 0]), 98), np.percentile(band[:, 1], (1, 99))]
+            )
     return sections
 
 

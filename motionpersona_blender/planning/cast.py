@@ -55,6 +55,7 @@ class Entry:
     body: str = "average"
     presence: float = 1.0  # how much of a persona's posture carries into other styles
     attributes: dict[str, str] = field(default_factory=dict)
+    ballistic: bool = False  # gravity times this style, whatever the persona's tempo
 
 
 def read_entries(kind: str, folder: Path = PRESETS) -> dict[str, Entry]:
@@ -105,13 +106,13 @@ class Cast:
                 raise Refusal(f"The model was not trained on '{pair[0]}' in the style '{pair[1]}'")
         source, own = self.captured[entry.performer, entry.id], self.captured[performer, NEUTRAL]
         base = self.captured.get((entry.performer, NEUTRAL), self.average)
-        tempo = float(np.clip(TEMPO_CARRY * np.log(own.cadence / base.cadence), -0.13, 0.13))
+        tempo = float(np.clip(TEMPO_CARRY * np.log(own.cadence / base.cadence), -0.13, 0.13)) * (not entry.ballistic)
         stride = (own.speed / own.cadence * base.cadence / base.speed) ** STRIDE_CARRY
         bearing = own.posture - base.posture + STANCE_CARRY * (own.stance - base.stance)
         return replace(
             source,
             posture=source.posture + walker.presence * bearing,
             speed=source.speed * float(np.exp(tempo) * np.clip(stride, 0.88, 1.1)),
-            tempo=source.tempo + tempo,
+            tempo=0.0 if entry.ballistic else source.tempo + tempo,
             gain=source.gain * np.clip((own.swing / base.swing) ** SWING_CARRY, 0.8, 1.2),
         )

@@ -102,7 +102,7 @@ def add_to(commands: Any) -> None:
 
     train = add("train", _train, "train a model and export it; run it again to resume")
     train.add_argument("--folder", type=Path, default=Path("runs/main"), help="for checkpoints; default: %(default)s")
-    numbers = {"steps": 14000, "decoder-steps": 4000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
+    numbers = {"steps": 14000, "decoder-steps": 6000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
     for name, default in numbers.items():
         train.add_argument(f"--{name}", type=count, default=default, help="default: %(default)s")
     train.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="default: model/ beside the checkpoints")
