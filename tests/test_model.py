@@ -128,7 +128,7 @@ def test_the_decoder_carries_one_motion_on_each_body(model, cast):
     line, spread, steps = np.array([(0, 0, 0), (0, -6, 0.0)]), [], []
     performance = finish(generation.perform(model, cast, Plan(), line, 1.0))
     for body in (child, heavy):
-        clip, _ = generation.carry(model, performance, body)
+        clip, _ = generation.unlocked(model, performance, body, 0.0)
         positions = clip.positions(body) / body.scale
         spread.append(np.ptp(positions[:, WRISTS, 0], axis=1).mean())
         steps.append(np.diff(positions[:, ANKLES, 1])[:, 0])

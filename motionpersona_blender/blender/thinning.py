@@ -16,7 +16,7 @@ from .baking import Channel
 PLANTED, HIPS, FREE, TOTAL = 0.004, 0.003, 0.006, 0.0088
 POLE = 0.02  # that a knee's or an elbow's pole may itself be out by
 SHORTEST_LEVER = 0.13
-ROUNDS = 8
+ROUNDS, GENTLE_ROUNDS = 9, 5  # after the gentle ones, a frame that is still out gets a key on every bone
 
 
 def _travels(channels: list[Channel]) -> bool:
@@ -69,7 +69,7 @@ def keys(
 
     try:
         true = places(result)
-        for _ in range(ROUNDS):
+        for attempt in range(ROUNDS):
             thinned = {}
             for group, track, frames in zip(bones.values(), tracks, sparse.choose_keys(tracks), strict=True):
                 edges = np.cumsum([channel.values.shape[1] for channel in group[:-1]], dtype=int)
@@ -81,6 +81,7 @@ def keys(
                 break
             for track, blame in zip(tracks, envelope((out @ moves).astype(float), 0.7).T, strict=True):
                 track.weights[:] *= 1 + 0.6 * blame[:, None]
+                track.forced[:] |= out.any(1) & (attempt >= GENTLE_ROUNDS)
     finally:
         bpy.data.actions.remove(trial)
     return result
