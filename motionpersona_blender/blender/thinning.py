@@ -16,7 +16,7 @@ from .baking import Channel
 PLANTED, HIPS, FREE, TOTAL = 0.004, 0.003, 0.006, 0.0088
 POLE = 0.02  # that a knee's or an elbow's pole may itself be out by
 SHORTEST_LEVER = 0.13
-ROUNDS, GENTLE_ROUNDS = 9, 5  # after the gentle ones, a frame that is still out gets a key on every bone
+ROUNDS, GENTLE_ROUNDS = 12, 6  # after the gentle ones, a frame that is still out is keyed on the bones to blame
 
 
 def _travels(channels: list[Channel]) -> bool:
@@ -79,9 +79,12 @@ def keys(
             out = norm(places(result) - true) > TOTAL * scale
             if not out.any():
                 break
-            for track, blame in zip(tracks, envelope((out @ moves).astype(float), 0.7).T, strict=True):
-                track.weights[:] *= 1 + 0.6 * blame[:, None]
-                track.forced[:] |= out.any(1) & (attempt >= GENTLE_ROUNDS)
+            blamed = out @ moves
+            for track, now, near in zip(tracks, blamed.T, envelope(blamed.astype(float), 0.7).T, strict=True):
+                if attempt < GENTLE_ROUNDS:
+                    track.weights[:] *= 1 + 0.6 * near[:, None]
+                else:
+                    track.forced[:] |= now
     finally:
         bpy.data.actions.remove(trial)
     return result
