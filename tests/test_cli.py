@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,8 @@ def command(*arguments):
     """In a process of its own, to see all that it prints."""
     code = "import sys; from motionpersona_blender.cli import main; sys.exit(main())"
     line = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, cwd=Path(__file__).parents[1], timeout=300, check=False)
+    place = {"cwd": Path(__file__).parents[1], "env": os.environ}  # without the OCIO variable that bpy 5.2 exports
+    return subprocess.run(line, capture_output=True, text=True, timeout=300, check=False, **place)
 
 
 @pytest.fixture
