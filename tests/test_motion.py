@@ -40,7 +40,7 @@ def test_rotation_forms_round_trip(seed):
     assert rot.apply(rot.between(a, b), a) == pytest.approx(b)
 
 
-@pytest.mark.parametrize("order", map("".join, permutations("XYZ")))
+@pytest.mark.parametrize("order", ["".join(order) for order in permutations("XYZ")])
 def test_euler_angles_are_exact_and_never_flip(order):
     for axis in range(3):
         turns = rot.about(axis, np.linspace(0, 14, 400)) @ rot.from_vector(np.array([0.2, 0.15, 0.1]))
