@@ -19,7 +19,7 @@ from motionpersona_blender.cli import main
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.inference import model as models
 from motionpersona_blender.planning.plan import Plan
-from motionpersona_blender.training import dataset, export, gait_report, loop, prior, samples
+from motionpersona_blender.training import dataset, evaluation, export, gait_report, loop, prior, samples
 from motionpersona_blender.training.recognisers import PerformerRecogniser, StyleRecogniser
 from motionpersona_blender.training.run import Run, Size
 
@@ -132,3 +132,8 @@ def test_recognisers_tell_new_walks_apart(folder, model, cast):
     assert [style_of(walk) for walk in walks] == ["neutral", "neutral", "zombie", "zombie"]
     assert [performer_of(walk) for walk in walks[:2]] == ["timid", "bold"]
     assert performer_of(walks[2], ("bold", "zombie")) == "bold"
+
+
+def test_the_evaluation_can_generate_every_trained_pair(cast):
+    everyone = evaluation.with_all_pairs(cast)
+    assert all(everyone.manner(*pair) is manner for pair, manner in cast.captured.items())

@@ -28,9 +28,10 @@ def _share(hits: list[bool]) -> str:
     return f"{np.mean(hits):.0%} of {len(hits)}" if hits else "-"
 
 
-def with_all_performers(cast: Cast) -> Cast:
-    """So that a captured pair can be generated even if its performer is no persona."""
-    return replace(cast, personas={who: Entry(who, who, "", who) for who, _ in cast.captured})
+def with_all_pairs(cast: Cast) -> Cast:
+    """So that a captured pair can be generated even if the presets offer neither its performer nor its style."""
+    styles = {how: Entry(how, how, "", who) for who, how in cast.captured} | cast.styles
+    return replace(cast, personas={who: Entry(who, who, "", who) for who, _ in cast.captured}, styles=styles)
 
 
 def _recognition(
@@ -111,7 +112,7 @@ def report(model: Model, takes: list[Take], seeds: int, learned: Path | None = N
         {pair: sample for pair, sample in samples.captured(takes, held_out).items() if len(sample.poses) >= WINDOW}
         for held_out in (False, True)
     )
-    held, everyone = {pair: sample for pair, sample in held.items() if pair in real}, with_all_performers(cast)
+    held, everyone = {pair: sample for pair, sample in held.items() if pair in real}, with_all_pairs(cast)
     bar = tqdm(enumerate(list(real) * seeds), "captured pairs", len(real) * seeds, disable=None)
     made = [(pair, samples.generated(model, everyone, Plan(pair[0], pair[1], seed=seed))) for seed, pair in bar]
     rows = [("Figure", "Generated", "Held-out capture"), ("---", "---", "---")]
