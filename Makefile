@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-5.2 zip bench lint libs
+.PHONY: demo test test-5.2 zip bench lint libs libs-5.2
 .NOTPARALLEL:
 
 demo: libs
@@ -16,8 +16,7 @@ test: .venv/dev.stamp libs
 	$(BIN)/python -m pytest $(ARGS)
 
 # The tests that need no torch, under Blender 5.2. `make test` already installs the zip in both Blenders.
-test-5.2: .venv-5.2/base.stamp
-	@tools/system_libs.sh .venv-5.2/bin/python
+test-5.2: libs-5.2
 	.venv-5.2/bin/python -m pytest -m "not install" $(ARGS)
 
 zip: .venv/base.stamp
@@ -33,6 +32,9 @@ lint: .venv/dev.stamp
 
 libs: .venv/base.stamp
 	@tools/system_libs.sh $(BIN)/python
+
+libs-5.2: .venv-5.2/base.stamp
+	@tools/system_libs.sh .venv-5.2/bin/python
 
 $(BIN)/pip:
 	python="$(PYTHON)" && "$$python" -m venv .venv
