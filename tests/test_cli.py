@@ -17,8 +17,9 @@ def command(*arguments):
     """In a process of its own, to see all that it prints."""
     code = "import sys; from motionpersona_blender.cli import main; sys.exit(main())"
     line = [sys.executable, "-c", code, *map(str, arguments)]
-    place = {"cwd": Path(__file__).parents[1], "env": os.environ}  # without the OCIO variable that bpy 5.2 exports
-    return subprocess.run(line, capture_output=True, text=True, timeout=300, check=False, **place)
+    root = Path(__file__).parents[1]
+    # os.environ lacks the OCIO variable that bpy 5.2 exports, which the child would otherwise inherit.
+    return subprocess.run(line, capture_output=True, text=True, cwd=root, env=os.environ, timeout=300, check=False)
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def test_a_persona_shows_through_a_style_it_never_did(walk):
     assert timid["speed"] < bold["speed"]
 
 
-def test_the_decoder_carries_one_motion_on_each_body(model, cast):
+def test_one_motion_fits_each_body_before_the_foot_lock(model, cast):
     child, heavy = (body_of(mannequin.figure(mannequin.presets()[name])) for name in ("child", "heavy"))
     line, spread, steps = np.array([(0, 0, 0), (0, -6, 0.0)]), [], []
     performance = finish(generation.perform(model, cast, Plan(), line, 1.0))
