@@ -14,7 +14,7 @@ from .inference.layout import LABEL
 from .inference.model import Model
 from .motion import features as ft
 from .motion.arrays import Array
-from .planning.cast import MANNER_FIELDS, NEUTRAL, Cast, Entry, Manner, read_entries
+from .planning.cast import MANNER_FIELDS, NEUTRAL, Cast, Entry, Manner, read_presets
 
 FORMAT_VERSION = 1
 SUFFIX = ".walk"
@@ -80,7 +80,7 @@ def read(path: Path) -> Learned:
 
 def entries(learned: Sequence[Learned] = ()) -> dict[str, dict[str, Entry]]:
     """By kind, then by id. The model is not loaded."""
-    offered = {kind: read_entries(f"{kind}s") for kind in KINDS}
+    offered = {kind: read_presets(f"{kind}s", Entry) for kind in KINDS}
     for own in learned:
         if own.entry.id in offered[own.kind]:
             raise Refusal(f"There is already a {own.kind} called '{own.name}'")

@@ -13,11 +13,11 @@ pytest.importorskip("tqdm")
 
 from motionpersona_blender.cli import main
 from motionpersona_blender.errors import Refusal
-from motionpersona_blender.motion import gait
+from motionpersona_blender.motion import bvh, gait
 from motionpersona_blender.motion import rotations as rot
 from motionpersona_blender.motion.arrays import norm
 from motionpersona_blender.motion.skeleton import LEGS, REFERENCE
-from motionpersona_blender.training import bvh, dataset
+from motionpersona_blender.training import dataset
 
 
 @pytest.fixture(scope="module")

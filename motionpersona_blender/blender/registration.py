@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import bodies, bone_tables, drawing, operators, panels, preferences, settings, take_operators
+from . import bodies, bone_tables, drawing, key_operators, operators, panels, preferences, settings, take_operators
 
 CLASSES = (
     preferences.Preferences,
@@ -12,7 +12,7 @@ CLASSES = (
     settings.SceneSettings,
     *(
         found
-        for module in (operators, take_operators, drawing, panels)
+        for module in (operators, take_operators, drawing, panels, key_operators)
         for name, found in vars(module).items()
         if name.startswith("MOTIONPERSONA_") and found.__module__ == module.__name__
     ),

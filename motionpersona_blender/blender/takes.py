@@ -15,11 +15,12 @@ from ..generation import Performance
 from ..motion.arrays import Array
 from ..motion.trajectory import Trajectory
 from ..planning.plan import Mark, Plan
+from ..planning.steps import Step
 from . import curves, layers
 
 FORMAT_VERSION = 1
 KEY = "motionpersona_take"
-WALK, INBETWEEN, LOOP, REWORKED = "walk", "inbetween", "loop", "reworked"
+WALK, INBETWEEN, LOOP, REWORKED, PROMPT = "walk", "inbetween", "loop", "reworked", "prompt"
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,9 @@ def load(action: bpy.types.Action) -> Take:
         if stored["version"] != FORMAT_VERSION:
             raise ValueError("it was made by a later release")
         arrays, recipe = dict(np.load(BytesIO(b64decode(stored["arrays"])))), json.loads(stored["recipe"])
-        plan = Plan(**recipe["plan"] | {"marks": tuple(Mark(*mark) for mark in recipe["plan"]["marks"])})
+        marks = tuple(Mark(*mark) for mark in recipe["plan"]["marks"])
+        steps = tuple(Step(**step) for step in recipe["plan"].get("steps", ()))
+        plan = Plan(**recipe["plan"] | {"marks": marks, "steps": steps})
         recipe |= {"plan": plan, "history": tuple(recipe["history"]), "floor": arrays["floor"], "line": arrays["line"]}
         if "features" in arrays:
             way = Trajectory(arrays["points"], arrays["yaw"])

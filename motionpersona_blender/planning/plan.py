@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..errors import Refusal
+from .steps import MAX_SEED, MAX_STEPS, Step
 
 # The turn of the body against its direction of travel. Facing an object, it changes along the way.
 FACINGS = {"forward": 0.0, "backward": math.pi, "left": math.pi / 2, "right": -math.pi / 2, "object": 0.0}
 MARKS = ("style", "speed", "pause")
 KEYS = ("dense", "sparse")
 MAX_STRENGTH = 1.5
-MAX_SEED = 2**31 - 1
 MAX_PAUSE_S = 600
 LAST_FRAME = 1_048_574  # Blender's
 
@@ -39,10 +39,13 @@ class Plan:
     face_at: str = ""  # names in the file: two objects, and the action that holds the key poses
     look_at: str = ""
     key_poses: str = ""
+    prompt: str = ""  # as it was typed
+    steps: tuple[Step, ...] = ()  # what it was read as, with any edits
 
     def __post_init__(self) -> None:
         ranges = [("strength", self.strength, MAX_STRENGTH), ("blend", self.blend, 1), ("seed", self.seed, MAX_SEED)]
         ranges += [("speed", self.speed, 1000), ("frame to arrive on", self.arrive, LAST_FRAME)]
+        ranges.append(("number of steps", len(self.steps), MAX_STEPS))
         choices = [("facing", self.facing, tuple(FACINGS)), ("keys", self.keys, KEYS)]
         for mark in self.marks:
             ranges += [("percent of a mark", 100 * mark.at, 100), (f"{mark.kind} of a mark", mark.value, MAX_PAUSE_S)]

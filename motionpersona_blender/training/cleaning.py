@@ -9,7 +9,6 @@ from ..motion import rotations as rot
 from ..motion.arrays import Array, Z, dot, norm, runs, smooth, unit
 from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet, planted
-from ..motion.humanoid import find_joints
 from ..motion.legs import reach_ankles, sole_points
 from ..motion.skeleton import (
     ANKLES,
@@ -17,74 +16,27 @@ from ..motion.skeleton import (
     COLLARS,
     ELBOWS,
     HEAD,
-    HIPS,
     KNEES,
-    MISSING,
     NECK,
-    PARENTS,
     PELVIS,
     REFERENCE,
-    REFERENCE_LEG,
     SHOULDERS,
     SIDE_SIGNS,
-    SPINE1,
-    SPINE2,
-    WRISTS,
     Body,
 )  # fmt: skip
-from ..motion.tpose import joint_positions, t_pose_turns
-from .bvh import Capture
 
 MIN_FPS = 20
-MIN_JOINTS = 16
 MIN_SECONDS = 1.2
 MAX_SHIN_TILT_DEG = 70
 MAX_POP = 0.16  # metres per frame squared
 MAX_SLIDE = 0.45  # m/s, the median of the slower foot in a walk
 COLLAR_DROP = np.radians(8)
-_Y_UP = rot.about(0, np.pi / 2)
-
-
-def convert(capture: Capture, standing: Capture | None = None) -> tuple[Clip, Body]:
-    """The capture on the 22 joints, and its performer's skeleton, both at the reference leg length.
-
-    Where zero rotation is no standing pose, the first frame of `standing`, or else of the capture, serves as one.
-    """
-    if capture.fps < MIN_FPS:
-        raise Refusal(f"under {MIN_FPS} fps is too coarse for gait")
-    bones = find_joints(capture.names, capture.parents)
-    if sum(bone != MISSING for bone in bones) < MIN_JOINTS:
-        raise Refusal(f"fewer than {MIN_JOINTS} of the 22 joints were found")
-    legs = capture.zero_pose[bones[HIPS[0]]] - capture.zero_pose[bones[ANKLES[0]]]
-    upright = np.eye(3) if abs(legs[2]) > abs(legs[1]) else _Y_UP
-    rest, rest_turns = joint_positions(capture.zero_pose, bones) @ upright.T, np.eye(3)
-    trunk, leg = (
-        unit(rest[upper].mean(0) - rest[lower].mean(0)) for upper, lower in ((SHOULDERS, HIPS), (HIPS, ANKLES))
-    )
-    posed = dot(trunk, leg) < 0.9
-    if posed:
-        source = standing or capture
-        rest, rest_turns = joint_positions(source.positions[0], bones) @ upright.T, source.rotations[0, bones]
-    turns = t_pose_turns(rest, bones)
-    if not posed:  # zero rotation means a straight limb, even on a skeleton that is drawn with a bend
-        turns[KNEES + ELBOWS + WRISTS] = turns[HIPS + SHOULDERS + SHOULDERS]
-    rotations = upright @ capture.rotations[:, bones] @ rot.inverse(rest_turns) @ upright.T @ rot.inverse(turns)
-    for joint, bone in enumerate(bones):
-        if bone == MISSING:
-            rotations[:, joint] = rotations[:, PARENTS[joint]]
-    if bones[SPINE2] == MISSING and bones[CHEST] != MISSING:
-        rotations[:, SPINE2] = rot.mean(np.stack([rotations[:, SPINE1], rotations[:, CHEST]]))
-    scale = 2 * REFERENCE_LEG / (norm(rest[HIPS] - rest[KNEES]) + norm(rest[KNEES] - rest[ANKLES])).sum()
-    offsets = REFERENCE.offsets.copy()
-    offsets[KNEES + ANKLES] = -Z * scale * norm(rest[KNEES + ANKLES] - rest[HIPS + KNEES])[:, None]
-    offsets[HIPS, 0] = np.array([0.5, -0.5]) * scale * norm(rest[HIPS[0]] - rest[HIPS[1]])
-    root = capture.positions[:, [bones[hip] for hip in HIPS]].mean(1) @ upright.T * scale
-    clip = Clip(root, rotations, np.zeros((len(root), 2)), capture.fps)
-    return clip, replace(REFERENCE, offsets=offsets)
 
 
 def sound_stretches(clip: Clip) -> list[Clip]:
     """The clip at 30 fps, cut at glitches and at the T-poses that captures start and end with."""
+    if clip.fps < MIN_FPS:
+        raise Refusal(f"under {MIN_FPS} fps is too coarse for gait")
     positions = clip.positions(REFERENCE)
     gap = max(1, round(clip.fps / FPS))
     bend = np.zeros(len(clip))

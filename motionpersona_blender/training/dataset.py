@@ -13,12 +13,12 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import Refusal
-from ..motion import features
+from ..motion import bvh, capture, features
 from ..motion.arrays import Array, norm, runs, smooth
 from ..motion.clip import FPS, Clip
 from ..motion.skeleton import REFERENCE, WRISTS
 from ..motion.trajectory import underlying
-from . import bvh, cleaning, derived
+from . import cleaning, derived
 
 FORMAT_VERSION = 1
 LABELS = Path(__file__).with_name("labels.json")
@@ -89,7 +89,7 @@ def _frame_cut(path: Path) -> tuple[float, float] | None:
 
 
 def clean_file(path: Path, loop: bool = False, standing: Path | None = None, head_pitch: float = 0.0) -> list[Clip]:
-    clip, performer = cleaning.convert(bvh.read(path), bvh.read(standing) if standing else None)
+    clip, performer = capture.convert(bvh.read(path), bvh.read(standing) if standing else None)
     cut = _frame_cut(path)
     if cut and cut[1] * clip.fps <= len(clip):  # a file shorter than its cut has been trimmed already
         clip = clip.cut(round(cut[0] * clip.fps), round(cut[1] * clip.fps))
@@ -149,7 +149,9 @@ def build(folders: list[Path], out: Path, labels: Path = LABELS) -> dict[str, An
         "version": FORMAT_VERSION,
         "folders": [folder.resolve().name for folder in folders],
         "labels_sha256": hashlib.sha256(labels.read_bytes()).hexdigest(),
-        "gates": {name: value for name, value in vars(cleaning).items() if name.startswith(("MIN_", "MAX_"))},
+        "gates": {
+            name: value for name, value in (vars(capture) | vars(cleaning)).items() if name.startswith(("MIN_", "MAX_"))
+        },
         "minutes": round(sum(len(take.features) for take in takes) / FPS / 60, 1),
         "unlabelled": len(paths.keys() - used.keys() - dropped.keys()),
         "dropped": dropped,

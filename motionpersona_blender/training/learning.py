@@ -11,11 +11,12 @@ from tqdm import trange
 from .. import library
 from ..errors import Refusal
 from ..inference import model as models
+from ..motion import bvh
 from ..motion.arrays import Array
 from ..motion.clip import FPS
 from ..planning.cast import Manner
 from ..resources import MODELS
-from . import bvh, codec, dataset, export, manners
+from . import codec, dataset, export, manners
 from .hardware import tensor
 from .prior import flow_loss
 from .windows import Windows

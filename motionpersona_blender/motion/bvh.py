@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import Refusal
-from ..motion import rotations as rot
-from ..motion.arrays import Array
+from . import rotations as rot
+from .arrays import Array
 
 MAX_CHARACTERS = 500_000_000
 
