@@ -15,7 +15,7 @@ from .actions import Action
 ADDON = __name__.rsplit(".", 2)[0]
 # Name, base URL and model. LM Studio has no usual model; llama-server answers to any name.
 LLM_PRESETS = {
-    "openai": ("OpenAI", f"{llm_endpoint.OPENAI}/v1", "gpt-4.1-mini"),
+    "openai": ("OpenAI", f"{llm_endpoint.OPENAI}/v1", "gpt-5.4-mini"),
     "ollama": ("Ollama", "http://localhost:11434/v1", "llama3.1"),
     "lm_studio": ("LM Studio", "http://localhost:1234/v1", ""),
     "llama_cpp": ("llama.cpp", "http://localhost:8080/v1", "default"),

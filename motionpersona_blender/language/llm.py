@@ -1,0 +1,90 @@
+"""Asking an LLM for a Plan's steps, or for a keyframe string. A reply is only ever parsed, never run."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
+from typing import Any, TypeVar
+
+from ..errors import Refusal
+from ..inference.rollout import Job
+from ..planning.cast import Entry, read_presets
+from ..planning.steps import Reading
+from .llm_call import chat
+from .llm_endpoint import Endpoint
+from .llm_plans import Menu
+
+__all__ = ["Endpoint", "ask_keys", "ask_plan"]
+
+T = TypeVar("T")
+MAX_PROMPT, MAX_REPLY = 10_000, 200_000  # characters
+PLAN_TEMPERATURE, KEYS_TEMPERATURE = 0.0, 0.3  # Words have one right reading, but many right animations.
+SHORTER = "Keep the reply short."
+
+
+def _ask(
+    endpoint: Endpoint,
+    opening: list[dict[str, str]],
+    text: str,
+    read: Callable[[str], T],
+    temperature: float,
+    schema: dict[str, Any] | None = None,
+) -> Job[T]:
+    """A reply that `read` refuses is sent back once, with the reason."""
+    if not text.strip():
+        raise Refusal("Type a prompt first")
+    if len(text) > MAX_PROMPT:
+        raise Refusal(f"A prompt can have {MAX_PROMPT} characters, and this one has {len(text)}")
+    messages = [*opening, {"role": "user", "content": text.strip()}]
+    for attempt in range(2):
+        with closing(chat(endpoint, messages, temperature, schema)) as call:
+            try:
+                while True:
+                    yield (attempt + next(call)) / 2
+            except StopIteration as done:
+                reply, cut_off = done.value
+        reply = reply.rpartition("</think>")[2].strip()  # Some local servers leave a model's reasoning in.
+        if cut_off or len(reply) > MAX_REPLY:
+            # It may parse, and yet lack its end. Sending it back would only fill the context window further.
+            fault = "It was cut off. Ask for less, or give the server a larger context window"
+            messages = [*opening, {"role": "user", "content": f"{text.strip()}\n\n{SHORTER}"}]
+            continue
+        try:
+            return read(reply)
+        except Refusal as reason:
+            fault = str(reason)
+        messages += [
+            {"role": "assistant", "content": reply or "(nothing)"},
+            {"role": "user", "content": f"That cannot be used. {fault}. Write the whole reply again, corrected."},
+        ]
+    fault = textwrap.shorten(fault.replace(endpoint.key, "***") if endpoint.key else fault, 300, placeholder="...")
+    raise Refusal(f"The LLM's reply could not be used, at the second try either. {fault}")
+
+
+def ask_plan(
+    endpoint: Endpoint,
+    text: str,
+    clips: Mapping[str, str] = {},
+    humanoid: bool = True,
+    styles: Iterable[str] | None = None,
+) -> Job[Reading]:
+    """`clips` gives each clip's source by its name; `styles` are ids, by default the shipped ones."""
+    if not (humanoid or clips):
+        raise Refusal("This rig is not a humanoid and has no clips to arrange: ask for keyframes instead")
+    menu = Menu.of(text, clips, humanoid, read_presets("styles", Entry) if styles is None else styles)
+    reading = yield from _ask(
+        endpoint, menu.messages(), text, lambda reply: menu.read(reply, text), PLAN_TEMPERATURE, menu.schema()
+    )
+    if not reading.steps:
+        names = [*menu.clips, *menu.actions]
+        raise Refusal(f"The LLM found no action that fits the prompt. This rig's include {', '.join(names[:8])}")
+    return reading
+
+
+def ask_keys(endpoint: Endpoint, text: str, description: str, check: Callable[[str], None]) -> Job[str]:
+    """A keyframe string that has passed `check`. `description` gives the format and the rig."""
+
+    def read(reply: str) -> str:
+        check(reply)
+        return reply
+
+    return _ask(endpoint, [{"role": "system", "content": description}], text, read, KEYS_TEMPERATURE)
