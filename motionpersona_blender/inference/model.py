@@ -75,21 +75,28 @@ def _checked(path: Path, digest: str) -> bytes:
     return content
 
 
-@cache
-def load(folder: Path = MODELS) -> Model:
+def read_files(
+    path: Path, names: tuple[str, ...], sampling: tuple[str, ...]
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """A model's card with those sampling settings, and the files of those names that it vouches for."""
     try:
-        card = json.loads((folder / CARD).read_bytes())
+        card = json.loads(path.read_bytes())
         if card["version"] != CARD_VERSION:
             raise ValueError("it is from another release")
-        digests = {name: card["sha256"][name] for name in (PRIOR, DECODER, TABLES)}
-        steps, guidance, noise = (abs(card["sampling"][name]) for name in ("steps", "guidance", "noise"))
+        digests = {name: card["sha256"][name] for name in names}
+        card["sampling"] = {name: abs(card["sampling"][name]) for name in sampling}
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Refusal(f"The model file {folder / CARD} is damaged ({error}): install MotionPersona again") from error
-    files = {name: _checked(folder / name, digest) for name, digest in digests.items()}
+        raise Refusal(f"The model file {path} is damaged ({error}): install MotionPersona again") from error
+    return card, {name: _checked(path.parent / name, digest) for name, digest in digests.items()}
+
+
+@cache
+def load(folder: Path = MODELS) -> Model:
+    card, files = read_files(folder / CARD, (PRIOR, DECODER, TABLES), ("steps", "guidance", "noise"))
     tables = dict(np.load(io.BytesIO(files[TABLES])))
     *manners, average = (Manner(*row) for row in zip(*(tables[name] for name in MANNER_FIELDS), strict=True))
     return Model(
-        digests[PRIOR][:12],
+        card["sha256"][PRIOR][:12],
         session(files[PRIOR]),
         session(files[DECODER]),
         tables["mean"],
@@ -98,7 +105,5 @@ def load(folder: Path = MODELS) -> Model:
         tables["measurement_range"],
         dict(zip(map(tuple, tables["pairs"].tolist()), manners, strict=True)),
         average,
-        steps,
-        guidance,
-        noise,
+        **card["sampling"],
     )

@@ -1,11 +1,12 @@
 """Keep the arms out of a body's trunk, which is taken as a stack of rounded slices that ride on the spine."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, dot, envelope, norm, smoothstep
+from .arrays import Array, Z, dot, envelope, norm, smoothstep
 from .clip import Clip
 from .skeleton import ARMS, CHEST, ELBOWS, PELVIS, SHOULDERS, SIDE_SIGNS, SPINE1, SPINE2, TRUNK_LEVELS, WRISTS, Body
 
@@ -23,20 +24,32 @@ def _turned(clip: Clip, vectors: Array, joints: Array = ARMS) -> Clip:
     return replace(clip, rotations=rotations)
 
 
-def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
-    """For (frames, 2, 5) points along the arms: the way out of the trunk, and the lever from the shoulder."""
-    positions, pose = clip.positions(body), body.t_pose()
+def slices(body: Body) -> Iterator[tuple[int, Array, Array]]:
+    """For each slice of the trunk: the joint that it rides on, its centre from there, and its half width and depth."""
+    pose = body.t_pose()
+    for level, (width, front, back) in zip(TRUNK_LEVELS, body.trunk, strict=True):
+        centre = level * pose[SHOULDERS].mean(0) + (0, (front + back) / 2, 0)
+        joint = next((j for j in (CHEST, SPINE2, SPINE1) if pose[j, 2] <= centre[2]), PELVIS)
+        yield joint, centre - pose[joint], np.array([width, (back - front) / 2])
+
+
+def arm_points(clip: Clip, body: Body, positions: Array) -> Array:
+    """(frames, 2, 5, 3) along each arm, as THICKNESS lists them."""
     elbow, wrist = positions[:, ELBOWS], positions[:, WRISTS]
     tips = HAND * body.scale * np.array([(1, 1, 1), (-1, 1, 1)])[:, None]
     hand = wrist[:, :, None] + tips @ rot.inverse(clip.rotations[:, WRISTS])
-    points = np.concatenate([np.stack([elbow, (elbow + wrist) / 2, wrist], 2), hand], 2).reshape(len(clip), -1, 3)
+    return np.concatenate([np.stack([elbow, (elbow + wrist) / 2, wrist], 2), hand], 2)
+
+
+def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
+    """For (frames, 2, 5) points along the arms: the way out of the trunk, and the lever from the shoulder."""
+    positions, pose = clip.positions(body), body.t_pose()
+    points = arm_points(clip, body, positions).reshape(len(clip), -1, 3)
     shoulders, margin = pose[SHOULDERS].mean(0), body.arm_radius * np.tile(THICKNESS, 2)[:, None]
     best = np.zeros_like(points)
-    for level, (width, front, back) in zip(TRUNK_LEVELS, body.trunk, strict=True):
-        centre = level * shoulders + (0, (front + back) / 2, 0)
-        joint = next((j for j in (CHEST, SPINE2, SPINE1) if pose[j, 2] <= centre[2]), PELVIS)
-        local = (points - positions[:, joint, None]) @ clip.rotations[:, joint] + pose[joint] - centre
-        place = np.abs(local[..., :2]) / (margin + np.array([width, (back - front) / 2]))
+    for joint, centre, radii in slices(body):
+        local = (points - positions[:, joint, None]) @ clip.rotations[:, joint] - centre
+        place = np.abs(local[..., :2]) / (margin + radii)
         depth = np.maximum((place**SQUARENESS).sum(-1) ** (1 / SQUARENESS), 1e-3)
         level_with = smoothstep(2 - np.abs(local[..., 2]) / (0.11 * max(shoulders[2], 1e-6)))
         push = (local * (1, 1, 0) * (np.maximum(1 / depth - 1, 0) * level_with)[..., None]) @ rot.inverse(
@@ -69,6 +82,20 @@ def clear_arms(clip: Clip, body: Body) -> Clip:
             sweep = np.cross(hinge[:, :, None], lever[:, :, 2:] - lever[:, :, :1])
             opening = _covering(np.maximum(dot(push[:, :, 2:], sweep), 0) / (dot(sweep, sweep) + 1e-9), clip.fps)
             clip = _turned(clip, hinge * np.minimum(opening, bend / 2)[..., None], ARMS[:, 1:])
+    return clip
+
+
+def lift_arms(clip: Clip, body: Body, floor: Array) -> Clip:
+    """Swing each arm up until none of it is under the floor, which has a height for each frame."""
+    for _ in range(3):
+        positions = clip.positions(body)
+        points = arm_points(clip, body, positions)
+        sunk = np.maximum(floor[:, None, None] + body.arm_radius * THICKNESS - points[..., 2], 0)
+        if sunk.max() < 0.004 * body.scale:
+            break
+        lever = points - positions[:, SHOULDERS, None]
+        turns = np.cross(lever, Z) * (sunk / (dot(lever[..., :2], lever[..., :2]) + (0.2 * body.scale) ** 2))[..., None]
+        clip = _turned(clip, _covering(turns, clip.fps))
     return clip
 
 

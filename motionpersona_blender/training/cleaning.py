@@ -60,7 +60,7 @@ def clean(clip: Clip, performer: Body, head_pitch: float = 0.0) -> Clip:
         or clip.rotations[:, HEAD, 2, 2].mean() < 0
     ):
         raise Refusal("the performer is not on their feet")
-    clip = _level_feet(_calibrate(clip, head_pitch), performer)
+    clip = unbiased(clip, performer, head_pitch)
     positions = clip.positions(performer)
     soles = np.stack([sole_points(clip, performer, positions, side) for side in range(2)], 1)
     speeds = norm(np.gradient(soles[..., :2], axis=0)).min(2) * FPS
@@ -82,40 +82,45 @@ def clean(clip: Clip, performer: Body, head_pitch: float = 0.0) -> Clip:
         for start, stop in runs(~foot):
             foot[start:stop] |= stop - start <= 4  # too short for a step
     grounded_clip = replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted(down, FPS).astype(float))
-    locked = lock_feet(_carry_feet(grounded_clip, performer), REFERENCE)
+    locked = lock_feet(carry_feet(grounded_clip, performer), REFERENCE)
     return replace(locked, contacts=smooth(locked.contacts, 0.8))
 
 
-def _calibrate(clip: Clip, head_pitch: float) -> Clip:
+def unbiased(clip: Clip, performer: Body, head_pitch: float, upright: Array | slice = slice(None)) -> Clip:
+    """Without the bias of the markers, which is measured on the `upright` frames."""
+    return _level_feet(_calibrate(clip, head_pitch, upright), performer, upright)
+
+
+def _calibrate(clip: Clip, head_pitch: float, upright: Array | slice) -> Clip:
     """Take out what comes from where a studio put its markers: set shoulders, a hollow back, a head held askew."""
     turns = clip.rotations.copy()
-    usual = rot.mean(rot.about(2, -rot.heading(turns[:, PELVIS]))[:, None] @ turns)
+    usual = rot.mean(rot.about(2, -rot.heading(turns[upright, PELVIS]))[:, None] @ turns[upright])
     lean = rot.to_vector(usual)[:, 0]
     hollow = max(lean[PELVIS] - lean[CHEST] + np.radians(4), 0)
     turns[:, PELVIS] = turns[:, PELVIS] @ rot.about(0, -0.75 * hollow)
     askew = rot.to_vector(usual[[NECK, HEAD]]) * (0, -1, -1) + (np.radians(head_pitch), 0, 0)
     turns[:, [NECK, HEAD]] = turns[:, [NECK, HEAD]] @ rot.from_vector(askew)
     for collar, shoulder, sign in zip(COLLARS, SHOULDERS, SIDE_SIGNS, strict=True):
-        hanging = np.clip(-sign * turns[:, shoulder, 2, 0], 0, 1)  # 1 where the upper arm points down
-        set_by = rot.to_vector(rot.mean(rot.inverse(turns[:, CHEST]) @ turns[:, collar]))
+        hanging = np.clip(-sign * turns[upright, shoulder, 2, 0], 0, 1)  # 1 where the upper arm points down
+        set_by = rot.to_vector(rot.mean(rot.inverse(turns[upright, CHEST]) @ turns[upright, collar]))
         drop = sign * COLLAR_DROP * hanging.mean()
         turns[:, collar] = turns[:, collar] @ rot.from_vector(-set_by * (0.5, 0.9, 0.5)) @ rot.about(1, drop)
     return replace(clip, rotations=turns)
 
 
-def _level_feet(clip: Clip, performer: Body) -> Clip:
+def _level_feet(clip: Clip, performer: Body, upright: Array | slice) -> Clip:
     """Markers sit askew on a foot: its commonest tilt while it bears weight is what flat means."""
     ankles = clip.positions(performer)[:, ANKLES]
-    speeds = norm(np.gradient(ankles, axis=0))
+    speeds = norm(np.gradient(ankles, axis=0))[upright]
     rotations = clip.rotations.copy()
     for side, joint in enumerate(ANKLES):
         stillest = speeds[:, side] <= np.percentile(speeds[:, side], 25)
-        up = np.median(rotations[stillest, joint, 2], axis=0)
+        up = np.median(rotations[upright][stillest, joint, 2], axis=0)
         rotations[:, joint] = rotations[:, joint] @ rot.between(Z, up)
     return replace(clip, rotations=rotations)
 
 
-def _carry_feet(clip: Clip, performer: Body) -> Clip:
+def carry_feet(clip: Clip, performer: Body) -> Clip:
     """Keep the performer's footprints on the reference body, whose hips and thighs differ."""
     ankles: Array = clip.positions(performer)[:, ANKLES]
     return reach_ankles(clip, REFERENCE, ankles)

@@ -27,9 +27,9 @@ class Codec:
         return pulls(self.basis, self.std)
 
 
-def fit(blocks: Array, latent: int) -> Codec:
-    """`blocks` is (samples, BLOCK, COUNT)."""
-    weights = np.tile(ft.weights(), BLOCK)
+def fit(blocks: Array, latent: int, weights: Array | None = None) -> Codec:
+    """`blocks` is (samples, BLOCK, COUNT), and `weights` says how much each feature matters."""
+    weights = np.tile(ft.weights() if weights is None else weights, BLOCK)
     flat = blocks.reshape(len(blocks), -1)
     mean = flat.mean(0)
     centred = (flat - mean) * weights

@@ -11,7 +11,9 @@ from ..errors import Refusal
 from ..inference import model
 from ..resources import MODELS
 
-CACHE = Path("cache/locomotion.npz")
+CACHE, ACTION_CACHE = Path("cache/locomotion.npz"), Path("cache/actions.npz")
+WALKING = {"steps": 14000, "decoder-steps": 6000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
+ACTING = {"steps": 20000, "episodes": 100, "batch": 2048, "latent": 320, "width": 640, "depth": 4}
 EXTRA = {"matplotlib", "onnx", "sklearn", "torch", "tqdm"}
 
 
@@ -41,6 +43,21 @@ def _train(args: argparse.Namespace) -> str:
     run.train_decoder(args.decoder_steps)
     export.write(run, args.output or args.folder / "model")
     return f"Wrote the model to {args.output or args.folder / 'model'}"
+
+
+def _cut(args: argparse.Namespace) -> str:
+    from . import cuts
+
+    record = cuts.build(args.folders, args.cache, args.cuts or cuts.CUTS)
+    return f"Wrote {args.cache}: {len(record['cuts'])} labels from {len(record['used_sha256'])} clips"
+
+
+def _train_actions(args: argparse.Namespace) -> str:
+    from .action_run import Recipe, train
+
+    recipe = Recipe(args.episodes, args.latent, args.width, args.depth, args.occupancy, args.augmentation)
+    train(args.cache, args.folder, recipe, args.steps, args.batch, args.output or args.folder / "model")
+    return f"Wrote the action model to {args.output or args.folder / 'model'}"
 
 
 def _learn(args: argparse.Namespace) -> str:
@@ -100,12 +117,21 @@ def add_to(commands: Any) -> None:
     data.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
     data.add_argument("--labels", type=Path, help="default: the labels of the shipped model")
 
-    train = add("train", _train, "train a model and export it; run it again to resume")
-    train.add_argument("--folder", type=Path, default=Path("runs/main"), help="for checkpoints; default: %(default)s")
-    numbers = {"steps": 14000, "decoder-steps": 6000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
-    for name, default in numbers.items():
-        train.add_argument(f"--{name}", type=count, default=default, help="default: %(default)s")
-    train.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="default: model/ beside the checkpoints")
+    cut = add("cut", _cut, "cut single actions out of BVH and glTF files, into the action model's cache")
+    cut.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
+    cut.add_argument("--cuts", type=Path, help="default: the cuts of the shipped model")
+
+    train = add("train", _train, "train the walking model and export it; run it again to resume")
+    actions = add("train-actions", _train_actions, "train the action model and export it; run it again to resume")
+    for name in ("occupancy", "augmentation"):
+        actions.add_argument(f"--no-{name}", dest=name, action="store_false", help="to measure what it adds")
+    for command, folder, numbers in ((train, "runs/main", WALKING), (actions, "runs/actions", ACTING)):
+        command.add_argument("--folder", type=Path, default=Path(folder), help="for checkpoints; default: %(default)s")
+        for name, default in numbers.items():
+            command.add_argument(f"--{name}", type=count, default=default, help="default: %(default)s")
+        command.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="default: model/ in --folder")
+    for command in (cut, actions):
+        command.add_argument("--cache", type=Path, default=ACTION_CACHE, help="default: %(default)s")
 
     gait = add("gait", _gait, "measure gait, and split it into performer, style and interaction effects")
     gait.add_argument("--generated", action="store_true", help="measure every persona in every style, not the capture")

@@ -31,7 +31,7 @@ SAMPLING: tuple[int, float, float] = 5, 1.3, 0.7  # Euler steps, guidance, and t
 HALF = ".half"
 
 
-def _graph(network: nn.Module, inputs: dict[str, Tensor], output: str, axes: dict[int, str]) -> bytes:
+def graph(network: nn.Module, inputs: dict[str, Tensor], output: str, axes: dict[int, str]) -> bytes:
     """ONNX that stores its weights in float16 and computes in float32."""
     buffer = io.BytesIO()
     dynamic = {name: dict(list(axes.items())[: x.dim() - 1]) for name, x in inputs.items()} | {output: axes}
@@ -40,16 +40,16 @@ def _graph(network: nn.Module, inputs: dict[str, Tensor], output: str, axes: dic
             network.cpu().eval(), tuple(inputs.values()), buffer, input_names=list(inputs), output_names=[output],  # type: ignore[arg-type]
             dynamic_axes=dynamic, opset_version=17, dynamo=False, do_constant_folding=False,
         )  # fmt: skip
-    graph = onnx.load_from_string(buffer.getvalue())
-    for weight in graph.graph.initializer:
+    exported = onnx.load_from_string(buffer.getvalue())
+    for weight in exported.graph.initializer:
         name, values = weight.name, numpy_helper.to_array(weight)
         if values.dtype == np.float32:
             weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), name + HALF))
-            graph.graph.node.insert(0, helper.make_node("Cast", [name + HALF], [name], to=onnx.TensorProto.FLOAT))
-    for node in graph.graph.node:
+            exported.graph.node.insert(0, helper.make_node("Cast", [name + HALF], [name], to=onnx.TensorProto.FLOAT))
+    for node in exported.graph.node:
         node.doc_string = ""
-    onnx.checker.check_model(graph)
-    return graph.SerializeToString()
+    onnx.checker.check_model(exported)
+    return exported.SerializeToString()
 
 
 def import_prior(path: Path) -> Prior:
@@ -95,6 +95,19 @@ def _tables(run: Run, captured: dict[tuple[str, str], Manner], average: Manner) 
     return buffer.getvalue()
 
 
+def effort(network: nn.Module, saved: dict[str, Any]) -> dict[str, Any]:
+    count = sum(parameter.numel() for parameter in network.parameters())
+    return {"parameters": count, "steps": saved["step"], "minutes": round(saved["seconds"] / 60, 1)}
+
+
+def write_files(folder: Path, files: dict[str, bytes], card_name: str, card: dict[str, Any]) -> None:
+    """The card gets each file's hash."""
+    card = card | {"sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in (files | {card_name: f"{json.dumps(card, indent=1)}\n".encode()}).items():
+        (folder / name).write_bytes(content)
+
+
 def write(run: Run, folder: Path) -> None:
     prior, shaper, training = run.new_prior(), run.new_decoder(), {}
     for name, network in (("prior", prior), ("decoder", shaper)):
@@ -102,15 +115,14 @@ def write(run: Run, folder: Path) -> None:
             raise Refusal(f"{run.folder} holds no trained {name} yet")
         saved = loop.read(run.folder / f"{name}.pt")
         network.load_state_dict(saved["average"])
-        count = sum(parameter.numel() for parameter in network.parameters())
-        training[name] = {"parameters": count, "steps": saved["step"], "minutes": round(saved["seconds"] / 60, 1)}
+        training[name] = effort(network, saved)
     shapes = {"noisy": (run.size.latent,), "time": (1,), "history": (len(HISTORY), ft.COUNT)}
     shapes |= {"trajectory": (len(AHEAD), 3), "label": (2 * LABEL,), "dials": (len(DIALS),)}
     shapes |= {"known": (KNOWN, ft.COUNT), "known_at": (KNOWN,), "hint": (run.size.latent,)}
     motion = {"features": torch.zeros(1, BLOCK, ft.COUNT), "body": torch.ones(1, decoder.SIZES)}
     files = {
-        model.PRIOR: _graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
-        model.DECODER: _graph(shaper, motion, "carried", {0: "batch", 1: "frames"}),
+        model.PRIOR: graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
+        model.DECODER: graph(shaper, motion, "carried", {0: "batch", 1: "frames"}),
     }
     groups = by_pair([take for take in run.takes if not take.held_out])
     captures = {pair: np.concatenate([take.features for take in takes]) for pair, takes in groups.items()}
@@ -124,12 +136,9 @@ def write(run: Run, folder: Path) -> None:
     files[model.TABLES] = _tables(run, captured, average)
     card = {
         "version": model.CARD_VERSION,
-        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
         "sampling": dict(zip(("steps", "guidance", "noise"), SAMPLING, strict=True)),
         "size": asdict(run.size),
         "training": training,
         "data": {key: run.record[key] for key in ("minutes", "labels_sha256", "gates", "dropped")},
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (files | {model.CARD: f"{json.dumps(card, indent=1)}\n".encode()}).items():
-        (folder / name).write_bytes(content)
+    write_files(folder, files, model.CARD, card)
