@@ -117,13 +117,15 @@ def whole_motion(found: Curves, armature: bpy.types.Object, frames: Array) -> Ar
     return moved
 
 
-def put_smooth(action: bpy.types.Action, owner: Owner, name: str, frames: Array, values: Array) -> None:
-    """Bézier keys that play as `joint_keys.curve` does, in an action made by `curves.new_action`."""
-    slopes = joint_keys.slopes(frames, values)
+def put_smooth(
+    bag: bpy.types.ActionChannelbag, owner: Owner, name: str, frames: Array, values: Array, eased: bool = True
+) -> None:
+    """Bézier keys that play as `joint_keys.curve` does."""
+    slopes = joint_keys.slopes(frames, values, eased)
     thirds = np.diff(frames) / 3 if len(frames) > 1 else np.ones(1)
     before, after = np.r_[thirds[0], thirds][: len(frames), None], np.r_[thirds, thirds[-1]][: len(frames), None]
     for index in range(values.shape[1]):
         points, way = np.c_[frames, values[:, index]], np.c_[np.ones(len(frames)), slopes[:, index]]
         table = {"co": points, "handle_left": points - way * before, "handle_right": points + way * after}
         table |= {side: np.full(len(frames), curves.ALIGNED) for side in ("handle_left_type", "handle_right_type")}
-        curves.put(curves.curve_for(curves.bag(action), owner.name, owner.path_from_id(name), index), table)
+        curves.put(curves.curve_for(bag, owner.name, owner.path_from_id(name), index), table)

@@ -6,7 +6,7 @@ import bpy
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..errors import Refusal
-from . import any_rig, keystrings, layers, settings
+from . import any_rig, arrangement, keystrings, layers, settings
 from .actions import Action
 from .panels import Folded
 
@@ -131,6 +131,18 @@ class MOTIONPERSONA_OT_describe_rig(Asking, bpy.types.Operator):
         return f"Wrote the request to {_deliver(context, text, self.to, f'{armature.name} Description')}"
 
 
+class MOTIONPERSONA_OT_remove_arrangement(Action, bpy.types.Operator):
+    """Take the arranged clips out of the NLA, and put the rig back in its place. If you edited them, they are muted"""
+
+    bl_idname, bl_label = "motionpersona.remove_arrangement", "Remove Arranged Clips"
+
+    def run(self, context: bpy.types.Context) -> str:
+        layers.check_writable(armature := settings.required_armature(context))
+        if not arrangement.present(armature):
+            raise Refusal(f"'{armature.name}' has no arranged clips")
+        return "The arrangement that you edited is kept, muted" if arrangement.remove(armature) else "Removed"
+
+
 class MOTIONPERSONA_PT_keys(Folded, bpy.types.Panel):
     bl_label = "Keyframe Strings"
 
@@ -144,3 +156,5 @@ class MOTIONPERSONA_PT_keys(Folded, bpy.types.Panel):
         row = self.layout.row(align=True)
         row.operator("motionpersona.export_keys", text="Export", icon="TEXT")
         row.operator("motionpersona.export_keys_file", text="To File", icon="EXPORT")
+        if (armature := settings.armature(context)) and arrangement.present(armature):
+            self.layout.operator("motionpersona.remove_arrangement", icon="NLA")

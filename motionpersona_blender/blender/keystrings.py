@@ -80,8 +80,7 @@ def _on_bones(tracks: list[Track], joints: Joints) -> list[Track]:
 
 
 def _positions(joint: int, at: Array, places: Array, joints: Joints, keys: Array | None = None) -> Track:
-    allowed = POSITION_SHARE * joints.size
-    keys = choose(len(at), lambda keys: norm(curve(at[keys], places[keys], at) - places) / allowed, keys)
+    keys = joint_keys.thinned(at, places, POSITION_SHARE * joints.size, keys)
     return Track(joint, at[keys], places[keys])
 
 
@@ -153,7 +152,7 @@ def apply(context: bpy.types.Context, armature: bpy.types.Object, text: str, nam
         keyed[bone.name, key] = frames, values
     action = curves.new_action(armature, " ".join(name.split()) or f"{armature.name} Keys")
     for (bone_name, key), (frames, values) in keyed.items():
-        any_rig.put_smooth(action, armature.pose.bones[bone_name], key, start + frames, values)
+        any_rig.put_smooth(curves.bag(action), armature.pose.bones[bone_name], key, start + frames, values)
     layers.play(armature, action)
     scene.frame_end = max(scene.frame_end, last)
     count, bones = sum(len(track.times) for track in tracks), len({track.joint for track in tracks})

@@ -10,21 +10,21 @@ from .arrays import Array, dot, hermite, norm, unit
 QUATERNION, AXIS_ANGLE = "QUATERNION", "AXIS_ANGLE"  # Blender's other rotation modes are orders of Euler angles
 
 
-def slopes(times: Array, values: Array) -> Array:
-    """(keys, n) slopes of a curve that eases in and out, and never overshoots a key."""
+def slopes(times: Array, values: Array, eased: bool = True) -> Array:
+    """(keys, n) slopes of a curve that never overshoots a key. If `eased`, it starts and ends at rest."""
     out = np.zeros_like(values, float)
-    if len(times) > 2:
+    if len(times) > 1:
         spans = np.diff(times)[:, None]
         rises = np.diff(values, axis=0) / spans
         before, after = rises[:-1], rises[1:]
         through = (before * spans[1:] + after * spans[:-1]) / (spans[1:] + spans[:-1])
         steepest = 3 * np.minimum(np.abs(before), np.abs(after)) * (before * after > 0)
-        out[1:-1] = np.clip(through, -steepest, steepest)
+        out[1:-1], out[[0, -1]] = np.clip(through, -steepest, steepest), rises[[0, -1]] * (not eased)
     return out
 
 
-def curve(times: Array, values: Array, at: Array) -> Array:
-    return hermite(times, values, slopes(times, values), at) if len(times) > 1 else values.repeat(len(at), 0)
+def curve(times: Array, values: Array, at: Array, eased: bool = True) -> Array:
+    return hermite(times, values, slopes(times, values, eased), at) if len(times) > 1 else values.repeat(len(at), 0)
 
 
 def to_mode(rotations: Array, mode: str) -> Array:
@@ -74,3 +74,8 @@ def choose(count: int, errors: Callable[[Array], Array], keys: Array | None = No
             return keys
         worst = worst[np.argsort(-left[worst], kind="stable")]
         keys = np.union1d(keys, worst[np.unique(np.searchsorted(keys, worst), return_index=True)[1]])
+
+
+def thinned(times: Array, values: Array, allowed: float, keys: Array | None = None, eased: bool = True) -> Array:
+    """Samples to key, so that the curve stays within that distance of all the values."""
+    return choose(len(times), lambda k: norm(curve(times[k], values[k], times, eased) - values) / allowed, keys)
