@@ -20,7 +20,7 @@ USE_EXTENSION = """
 import importlib.util, os, sys
 import bpy
 
-assert not importlib.util.find_spec("onnxruntime"), "the environment is not bare"
+assert not any(map(importlib.util.find_spec, ["onnxruntime", "openai", "pydantic"])), "the environment is not bare"
 bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
 assert "bl_ext.user_default.motionpersona" in bpy.context.preferences.addons
 
@@ -47,6 +47,21 @@ bpy.ops.export_scene.gltf(filepath="cube.glb", use_selection=True, export_animat
 count = len(bpy.data.objects)
 bpy.ops.import_scene.gltf(filepath="cube.glb")
 assert len(bpy.data.objects) == count + 1
+
+import fcntl, runpy, socket, struct
+from bl_ext.user_default.motionpersona.blender.llm import endpoint
+from bl_ext.user_default.motionpersona.inference.rollout import finish
+from bl_ext.user_default.motionpersona.language.llm import ask_plan
+
+if sys.argv[3] == "unshared":  # Loopback starts switched off in the test's own namespace: SIOCSIFFLAGS, IFF_UP.
+    fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))
+mock = runpy.run_path(sys.argv[2])
+assert endpoint() is None
+with mock["MockLlm"](mock["says"]({"steps": [{"action": "bow"}]})) as server:
+    chosen = bpy.context.preferences.addons["bl_ext.user_default.motionpersona"].preferences
+    chosen.use_llm, chosen.llm_url, chosen.llm_model = True, server.url, "mock"
+    assert [step.action for step in finish(ask_plan(endpoint(), "pay your respects")).steps] == ["bow"]
+assert "openai" not in sys.modules
 """
 
 
@@ -73,6 +88,11 @@ def test_only_its_layer_imports(layer, modules):
 def test_imports_within_the_package_are_relative():
     """Blender imports an extension under a name of its own choosing."""
     assert not importers(PACKAGE.name)
+
+
+def test_only_the_worker_process_imports_openai():
+    """It takes seconds to import."""
+    assert importers("openai") == {Path("language/llm_worker.py")}
 
 
 def run(*command, cwd=None, **variables):
@@ -128,10 +148,11 @@ def test_zip_holds_the_run_time_only(extension):
 @pytest.mark.install
 @pytest.mark.skipif(sys.platform != "linux" or os.uname().machine != "x86_64", reason="installs the Linux x64 zip")
 @pytest.mark.parametrize("blender", PYTHONS)
-def test_zip_generates_offline_in_a_bare_blender(blender, extension, offline, tmp_path):
+def test_zip_generates_offline_and_asks_a_local_llm_in_a_bare_blender(blender, extension, offline, tmp_path):
     resources = tmp_path / "resources"
     resources.mkdir()
-    command = [*offline, bare_python(blender), "-c", USE_EXTENSION, extension]
+    arguments = extension, ROOT / "tests/mock_llm.py", "unshared" if offline else "shared"
+    command = [*offline, bare_python(blender), "-c", USE_EXTENSION, *arguments]
     run(*command, cwd=tmp_path, BLENDER_USER_RESOURCES=str(resources))
 
 

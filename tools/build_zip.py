@@ -1,6 +1,7 @@
-"""Build the Blender extension: one validated zip per platform, with onnxruntime inside."""
+"""Build the Blender extension: one validated zip per platform, with onnxruntime and the openai client inside."""
 
 import argparse
+import hashlib
 import importlib.metadata
 import json
 import shutil
@@ -12,20 +13,31 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
-# Inference imports none of its dependencies but numpy, and a bundled numpy would shadow Blender's.
-ONNXRUNTIME = "1.32.0"
+PACKAGES = [
+    # Inference imports none of its dependencies but numpy, and a bundled numpy would shadow Blender's.
+    "onnxruntime==1.32.0",
+    # The client and all that it needs. docs/credits.md gives their licences.
+    "openai==3.76.1", "annotated-types==0.8.0", "anyio==4.16.0", "h11==0.16.0", "httpcore2==2.18.2", "httpx2==2.18.2",
+    "idna==3.22", "jiter==0.21.0", "pydantic==2.14.4", "pydantic-core==2.50.5", "sniffio==1.3.1", "truststore==0.10.5",
+    "typing-extensions==4.16.0", "typing-inspection==0.4.5",
+]  # fmt: skip
 PYTHONS = ["3.11", "3.13"]
-WHEEL_TAGS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
+WHEEL_TAGS = {
+    "linux-x64": ["manylinux_2_28_x86_64", "manylinux2014_x86_64"],
+    "windows-x64": ["win_amd64"],
+    "macos-arm64": ["macosx_14_0_arm64"],
+}
 
 
-def fetch_wheel(platform: str, python: str) -> Path:
-    """The onnxruntime wheel for one Blender platform and Python version, downloaded once."""
-    folder = ROOT / "build" / "wheels" / f"{ONNXRUNTIME}-{platform}-{python}"
-    if not any(folder.glob("*.whl")):
+def fetch_wheels(platform: str, python: str) -> list[Path]:
+    """The wheels for one Blender platform and Python version, downloaded once."""
+    pins = hashlib.sha256(" ".join(PACKAGES).encode()).hexdigest()[:8]
+    folder = ROOT / "build" / "wheels" / f"{pins}-{platform}-{python}"
+    if len(list(folder.glob("*.whl"))) != len(PACKAGES):
         pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-        target = [f"--platform={WHEEL_TAGS[platform]}", f"--python-version={python}", f"--dest={folder}"]
-        subprocess.run([*pip, *target, f"onnxruntime=={ONNXRUNTIME}"], check=True)
-    return next(folder.glob("*.whl"))
+        tags = [f"--platform={tag}" for tag in WHEEL_TAGS[platform]]
+        subprocess.run([*pip, *tags, f"--python-version={python}", f"--dest={folder}", *PACKAGES], check=True)
+    return sorted(folder.glob("*.whl"))
 
 
 def stage(folder: Path, platform: str, wheels: list[Path]) -> None:
@@ -55,8 +67,10 @@ def build(platform: str, pythons: list[str], output: Path) -> None:
     manifest = tomllib.loads(MANIFEST.read_text(encoding="utf-8"))
     archive = output / f"{manifest['id']}-{manifest['version']}-{platform.replace('-', '_')}.zip"
     output.mkdir(parents=True, exist_ok=True)
+    # The Pythons share the wheels that are not compiled.
+    wheels = {wheel.name: wheel for python in pythons for wheel in fetch_wheels(platform, python)}
     with tempfile.TemporaryDirectory() as folder:
-        stage(Path(folder), platform, [fetch_wheel(platform, python) for python in pythons])
+        stage(Path(folder), platform, list(wheels.values()))
         run_builder("build", f"--source-dir={folder}", f"--output-filepath={archive}")
     run_builder("validate", str(archive))
 

@@ -35,7 +35,7 @@ _OFFERED = {
     HOLD: "target gesture side count seconds style pace",
     RISE: "pace",
     MOVE: "target side count seconds style pace",
-    "": "direction degrees distance unit count seconds pace",
+    "": "on_path target direction degrees distance unit count seconds pace",
 }
 RULES = """You turn an animator's words into steps for a character. Reply with one JSON object and nothing else:
 {"steps": [one step for each thing that is done, in order], "unused": [the user's words that no step stands for]}

@@ -1,0 +1,112 @@
+"""Measure both LLM routes against a server: held-out prompts read as steps, and keyframe strings on creatures."""
+
+import argparse
+import re
+import runpy
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from motionpersona_blender.blender import keystrings
+from motionpersona_blender.errors import Refusal
+from motionpersona_blender.inference.rollout import finish
+from motionpersona_blender.language.llm import Endpoint, ask_keys, ask_plan
+from motionpersona_blender.language.llm_endpoint import find_key
+from motionpersona_blender.motion.joint_keys import degrees_apart
+
+ROOT = Path(__file__).resolve().parents[1]
+SWING_DEGREES = 10
+# A creature's file, a prompt, and a pattern for the bones of each part that must move.
+KEY_PROMPTS = (
+    ("quat_whale.fbx", "flap its tail", ["tail"]),
+    ("quat_whale.fbx", "nod its head", ["head|neck"]),
+    ("khronos_fox.glb", "wag the tail", ["tail"]),
+    ("khronos_fox.glb", "look left and right", ["head|neck"]),
+    ("m2m_bird.glb", "flap both wings", [r"wing.*[._]l$", r"wing.*[._]r$"]),
+    ("m2m_bird.glb", "peck at the ground", ["head|neck"]),
+)
+Verdicts = dict[str, bool]
+
+
+def plans(endpoint: Endpoint, every: int) -> Iterator[Verdicts]:
+    prompt_set = runpy.run_path(str(ROOT / "tests/prompt_set.py"))
+    for text, wanted in prompt_set["load"]()[every - 1 :: every]:
+        try:
+            steps = said = finish(ask_plan(endpoint, text)).steps
+        except Refusal as reason:
+            steps, said = (), reason  # type: ignore[assignment]
+        valid = bool(steps) or "no action that fits" in str(said)  # A server's failure is no right refusal.
+        actions = [step.action for step in steps] == [step.action for step in (wanted or [()])[0]]
+        verdicts = {
+            "valid": valid,
+            "right actions": valid and actions,
+            "right": valid and prompt_set["same"](steps, wanted),
+        }
+        print(f"{text!r}: {verdicts}\n    {said}", flush=True)
+        yield verdicts
+
+
+def swings(armature: bpy.types.Object) -> dict[str, float]:
+    """How far each bone turns from its first pose, in degrees, as Blender plays the action."""
+    first, last = armature.animation_data.action.frame_range
+    poses = []
+    for frame in range(int(first), int(last) + 1):
+        bpy.context.scene.frame_set(frame)
+        poses.append([bone.matrix_basis.to_quaternion().to_matrix() for bone in armature.pose.bones])
+    turns = np.array(poses)
+    return dict(zip(armature.pose.bones.keys(), degrees_apart(turns, turns[0]).max(0).tolist(), strict=True))
+
+
+def keys(endpoint: Endpoint, folder: Path) -> Iterator[Verdicts]:
+    for file, text, parts in KEY_PROMPTS:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        (bpy.ops.import_scene.fbx if file.endswith(".fbx") else bpy.ops.import_scene.gltf)(filepath=str(folder / file))
+        armature = next(found for found in bpy.data.objects if found.type == "ARMATURE")
+        description, moved, valid = keystrings.describe(armature, text), {}, True
+        try:
+            said = finish(ask_keys(endpoint, text, description, partial(keystrings.check, armature)))
+            keystrings.apply(bpy.context, armature, said)
+            moved = {name: round(angle) for name, angle in swings(armature).items() if angle >= SWING_DEGREES}
+        except Refusal as reason:
+            said, valid = str(reason), False
+        named = [{name for name in moved if re.search(part, name, re.IGNORECASE)} for part in parts]
+        verdicts = {
+            "valid": valid,
+            "right bones": all(named),
+            "only those": all(named) and set().union(*named) == set(moved),
+        }
+        print(f"{file}, {text!r}: {verdicts} {moved}\n{said}", flush=True)
+        yield verdicts
+
+
+def report(route: str, rows: list[Verdicts]) -> None:
+    print(
+        f"{route}, of {len(rows)}:",
+        ", ".join(f"{sum(row[name] for row in rows)} {name}" for name in rows[0]),
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("base_url")
+    parser.add_argument("model")
+    parser.add_argument(
+        "--every", type=int, default=4, help="take each nth of the 100 prompts, or 0 for none; default: 4"
+    )
+    parser.add_argument(
+        "--rigs", type=Path, help="a folder with the creatures' files; without it, no keys are asked for"
+    )
+    arguments = parser.parse_args()
+    endpoint = Endpoint(arguments.base_url, arguments.model, find_key(arguments.base_url)[0], timeout=1800)
+    if arguments.every:
+        report("Plans", list(plans(endpoint, arguments.every)))
+    if arguments.rigs:
+        report("Keyframe strings", list(keys(endpoint, arguments.rigs)))
+
+
+if __name__ == "__main__":
+    main()
