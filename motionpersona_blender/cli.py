@@ -7,21 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from . import library
+from . import cli_options as options
+from . import cli_prompts, library
+from .cli_options import number
 from .errors import Refusal
 from .inference import model
 from .planning.cast import ATTRIBUTES, NEUTRAL, choose, nearest_persona
-from .planning.plan import FACINGS, KEYS, Mark, Plan
+from .planning.plan import FACINGS, Mark, Plan
+from .planning.repertoire import acts
 from .training import commands as training
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise Refusal(message)
-
-
-def number(text: str) -> float:
-    return float(text.replace(",", "."))
 
 
 def mark(text: str) -> Mark:
@@ -31,27 +30,23 @@ def mark(text: str) -> Mark:
     return Mark(at, kind, value.strip()) if kind == "style" else Mark(at, kind, value=number(value))
 
 
-def _output(path: Path) -> Path:
-    if path.is_dir() or not path.absolute().parent.is_dir():
-        raise Refusal(f"Cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}")
-    return path
-
-
 def _list(args: argparse.Namespace) -> str:
     offered = library.entries([library.read(path) for path in args.learned])
     if args.json:
-        return json.dumps({"personas": list(offered["persona"]), "styles": list(offered["style"]), "actions": []})
+        return json.dumps(
+            {"personas": list(offered["persona"]), "styles": list(offered["style"]), "actions": list(acts())}
+        )
     lines = []
     for kind, entries in offered.items():
         lines.append(f"{kind.title()}s")
         for entry in entries.values():
             traits = f" ({', '.join(entry.attributes.values())})" if entry.attributes else ""
-            lines.append(f"  {entry.id:<13}{entry.description}{traits}")
-    return "\n".join(lines)
+            lines.append(f"  {entry.id:<15}{entry.description}{traits}")
+    return "\n".join([*lines, "Actions", *(f"  {act.id:<15}{act.description}" for act in acts().values())])
 
 
 def _bake(args: argparse.Namespace) -> str:
-    cast = library.cast(model.load(), [library.read(path) for path in args.learned])
+    cast = options.cast(args)
     wanted = {name: getattr(args, name) for name in ATTRIBUTES if getattr(args, name)}
     if wanted and args.persona:
         raise Refusal("Choose a persona by --persona or by its attributes, not by both")
@@ -74,7 +69,7 @@ def _bake(args: argparse.Namespace) -> str:
         args.look_at,
         args.key_poses,
     )
-    out = _output(args.output)
+    out = options.output(args.output)
     from .blender import files
 
     with files.session():
@@ -84,7 +79,7 @@ def _bake(args: argparse.Namespace) -> str:
 
 
 def _demo(args: argparse.Namespace) -> str:
-    out, cast = _output(args.output), library.cast(model.load())
+    out, cast = options.output(args.output), library.cast(model.load())
     from .blender import demo, files
 
     with files.session():
@@ -96,26 +91,25 @@ def _demo(args: argparse.Namespace) -> str:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="motionpersona", description="Character motion along a drawn path.")
+    parser = _Parser(prog="motionpersona", description="Character motion from a drawn path or a prompt.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     demo = commands.add_parser("demo", help="write a demo scene, and a picture of it beside it")
     demo.add_argument("--no-preview", dest="preview", action="store_false", help="leave the picture out")
+    options.add_output(demo)
     demo.set_defaults(run=_demo)
 
-    listing = commands.add_parser("list", help="list the personas and styles")
+    listing = commands.add_parser("list", help="list the personas, styles and actions")
     listing.add_argument("--json", action="store_true", help="print only the ids, as JSON")
+    options.add_learned(listing)
     listing.set_defaults(run=_list)
 
     bake = commands.add_parser("bake", help="generate motion along a curve in a .blend file")
     bake.add_argument("scene", type=Path, metavar="SCENE.blend")
     bake.add_argument("--path", required=True, metavar="CURVE", help="a curve or Grease Pencil object")
-    bake.add_argument("--armature", metavar="NAME", help="default: add the built-in body")
-    bake.add_argument("--height", type=number, metavar="METRES", help="of the built-in body: 1.05 to 1.95")
-    bake.add_argument("--persona", metavar="ID", help=f"default: {Plan.persona}")
+    options.add_character(bake)
     for name, levels in ATTRIBUTES.items():
         bake.add_argument(f"--{name}", type=str.casefold, choices=levels, help="choose the persona by this")
-    bake.add_argument("--style", metavar="ID", default=NEUTRAL, help="default: %(default)s")
     bake.add_argument("--strength", type=number, default=1.0, help="of the style: 0 to 1.5")
     bake.add_argument("--blend-style", metavar="ID", help="a second style to mix in")
     bake.add_argument("--blend", type=number, help="the second style's share; default: 0.5")
@@ -124,18 +118,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     bake.add_argument("--speed", type=number, default=0.0, metavar="M/S", help="default: as captured")
     bake.add_argument("--facing", type=str.casefold, choices=FACINGS, default="forward")
-    bake.add_argument("--seed", type=int, default=0, metavar="N")
     bake.add_argument("--arrive", type=training.count, metavar="FRAME", help="the last keyed frame")
     bake.add_argument("--face-at", default="", metavar="OBJECT", help="keep the body turned to this")
     bake.add_argument("--look-at", default="", metavar="OBJECT", help="turn the head to this")
     bake.add_argument("--key-poses", default="", metavar="ACTION", help="pass through the poses that this keys")
-    bake.add_argument("--keys", type=str.casefold, choices=KEYS, default="dense", help="default: %(default)s")
     bake.set_defaults(run=_bake)
 
-    for command in (demo, bake):
-        command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend")
-    for command in (listing, bake):
-        command.add_argument("--learned", type=Path, action="append", default=[], metavar="FILE.walk")
+    cli_prompts.add_to(commands)
     training.add_to(commands)
     return parser
 

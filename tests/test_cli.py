@@ -11,6 +11,7 @@ import stage
 from PIL import Image
 
 from motionpersona_blender.cli import main
+from motionpersona_blender.planning.repertoire import acts
 
 
 def command(*arguments):
@@ -32,7 +33,7 @@ def shot(scene, tmp_path):
 def test_list(capsys, cast):
     assert main(["list", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)
-    assert listed == {"personas": list(cast.personas), "styles": list(cast.styles), "actions": []}
+    assert listed == {"personas": list(cast.personas), "styles": list(cast.styles), "actions": list(acts())}
 
 
 def test_bake_takes_values_as_people_type_them(shot):

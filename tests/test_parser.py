@@ -9,10 +9,10 @@ import pytest
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.language import lexicon
 from motionpersona_blender.language.parser import MAX_LENGTH, parse
-from motionpersona_blender.planning.cast import Entry, read_presets
+from motionpersona_blender.planning.cast import Entry
 from motionpersona_blender.planning.repertoire import acts
 from motionpersona_blender.planning.steps import QUICK, SLOW, Step
-from motionpersona_blender.resources import PRESETS
+from motionpersona_blender.resources import PRESETS, read_presets
 
 WORDS = json.loads((PRESETS / "words.json").read_bytes())
 LIBRARY = dict.fromkeys(("Armature|Swim_Fwd_Loop", "Swim_Idle_Loop", "Walk_Loop", "Walk_Formal_Loop"), "clip")
@@ -163,6 +163,8 @@ def test_clips_are_all_that_a_creature_has():
     read = parse("swim 10 m, bite twice, wave, rest and die", SHARK, humanoid=False)
     assert [step.action for step in read.steps] == ["Swim Horizontal", "Bite", "Idle", "Dead Floating"]
     assert (read.steps[0].distance, read.steps[1].count, read.unused) == (10, 2, ("wave",))
+    turns = parse("turn left, then turn around", SHARK, humanoid=False).steps
+    assert [(step.action, step.degrees) for step in turns] == [("Swim Horizontal", 90), ("Swim Horizontal", 180)]
     wander = parse("wander about, and pause now and then", SHARK, humanoid=False).steps
     assert {step.action for step in wander} == {"Swim Horizontal", "Idle"}
     with pytest.raises(Refusal, match=r"flap, tail\. The rig's clips are: Bite, Dead Floating"):

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,14 +12,15 @@ import bpy
 from ..body import mannequin
 from ..errors import Refusal
 from ..inference.rollout import finish
+from ..language.llm_endpoint import Endpoint
 from ..planning.cast import Cast
 from ..planning.plan import Plan
-from . import bodies, jobs, paths, registration, settings
+from . import bodies, jobs, keystrings, paths, preferences, prompts, registration, settings
 
 
 @contextmanager
-def session() -> Iterator[None]:
-    """Register the add-on, and keep Blender's own chatter off the command's output."""
+def session(clips: Path | None = None) -> Iterator[None]:
+    """Register the add-on, and keep Blender's own chatter off the command's output. `clips` is a folder of BVH."""
     fresh = not hasattr(bpy.types.Scene, "motionpersona")
     sys.stdout.flush()
     kept = [os.dup(1), os.dup(2)]
@@ -29,7 +30,8 @@ def session() -> Iterator[None]:
     try:
         if fresh:
             registration.register()
-        yield
+        with _clips_folder(clips) if clips else nullcontext():
+            yield
     finally:
         if fresh:
             registration.unregister()
@@ -37,6 +39,19 @@ def session() -> Iterator[None]:
         for stream, copy in enumerate(kept, 1):
             os.dup2(copy, stream)
             os.close(copy)
+
+
+@contextmanager
+def _clips_folder(folder: Path) -> Iterator[None]:
+    """The add-on is not enabled here, so it is lent preferences, which are never saved."""
+    addons = bpy.context.preferences.addons
+    lent = addons.new()
+    lent.module = preferences.ADDON
+    lent.preferences.clips_folder = str(folder.absolute())
+    try:
+        yield
+    finally:
+        addons.remove(lent)
 
 
 def empty_scene() -> None:
@@ -59,28 +74,41 @@ def _named(name: str, what: str, fitting: Sequence[bpy.types.ID]) -> bpy.types.I
     return matches[0]
 
 
-def bake(scene: Path, path_name: str, armature_name: str | None, height: float | None, plan: Plan, cast: Cast) -> str:
-    """Open the file and generate in it."""
+def open_scene(scene: Path) -> None:
     try:
         bpy.ops.wm.open_mainfile(filepath=str(scene.absolute()), use_scripts=False)
     except RuntimeError as error:
         raise Refusal(f"Cannot open {scene}: {str(error).removeprefix('Error: ')}") from error
-    context, objects = bpy.context, list(bpy.context.scene.objects)
-    path = _named(path_name, "curve", [found for found in objects if found.type in paths.TYPES])
+
+
+def _path(name: str) -> bpy.types.Object:
+    return _named(name, "curve", [found for found in bpy.context.scene.objects if found.type in paths.TYPES])
+
+
+def character(name: str | None, height: float | None = None) -> bpy.types.Object:
+    """The armature of that name, or else a new built-in body."""
+    context = bpy.context
+    if name is None:
+        armature = bodies.add_mannequin(context)
+    else:
+        armature = _named(name, "armature", [found for found in context.scene.objects if found.type == "ARMATURE"])
+    if height is not None:
+        betas = [getattr(armature.motionpersona, name) for name in bodies.SLIDERS[1:]]
+        bodies.set_shape(context, armature, [mannequin.height_beta(height), *betas])
+    return armature
+
+
+def bake(scene: Path, path_name: str, armature_name: str | None, height: float | None, plan: Plan, cast: Cast) -> str:
+    """Open the file and generate in it."""
+    open_scene(scene)
+    path, objects = _path(path_name), list(bpy.context.scene.objects)
     plan = replace(
         plan,
         face_at=plan.face_at and _named(plan.face_at, "object", objects).name,
         look_at=plan.look_at and _named(plan.look_at, "object", objects).name,
         key_poses=plan.key_poses and _named(plan.key_poses, "action", bpy.data.actions).name,
     )
-    if armature_name is None:
-        armature = bodies.add_mannequin(context)
-    else:
-        armature = _named(armature_name, "armature", [found for found in objects if found.type == "ARMATURE"])
-    if height is not None:
-        betas = [getattr(armature.motionpersona, name) for name in bodies.SLIDERS[1:]]
-        bodies.set_shape(context, armature, [mannequin.height_beta(height), *betas])
-    return generate(armature, path, plan, cast)
+    return generate(character(armature_name, height), path, plan, cast)
 
 
 def generate(armature: bpy.types.Object, path: bpy.types.Object, plan: Plan, cast: Cast) -> str:
@@ -90,3 +118,22 @@ def generate(armature: bpy.types.Object, path: bpy.types.Object, plan: Plan, cas
     chosen.armature, chosen.path = armature, path
     settings.show(bpy.context, plan)
     return line
+
+
+def prompt(
+    armature: bpy.types.Object, path_name: str | None, plan: Plan, cast: Cast, frame: int | None,
+    server: Endpoint | None, keyframes: bool,
+) -> str:  # fmt: skip
+    """Also leaves the panel showing what was used."""
+    chosen = bpy.context.scene.motionpersona
+    path = _path(path_name) if path_name else chosen.path
+    stage = prompts.Stage.of(bpy.context, armature, path, cast)
+    line = finish(prompts.run(stage, plan, frame, lambda: server, keyframes))
+    chosen.armature, chosen.path = armature, path
+    settings.show(bpy.context, plan)
+    return line
+
+
+def keys(armature: bpy.types.Object, file: Path) -> str:
+    bpy.context.scene.motionpersona.armature = armature
+    return keystrings.apply_file(bpy.context, armature, file)

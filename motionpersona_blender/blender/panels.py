@@ -12,7 +12,7 @@ from .actions import LongAction
 BONE_GROUPS = ((PELVIS, SPINE1, SPINE2, CHEST, NECK, HEAD), *LEGS, *((COLLARS[i], *ARMS[i]) for i in range(2)))
 
 
-def _paragraph(context: bpy.types.Context, layout: bpy.types.UILayout, text: str, alert: bool = False) -> None:
+def paragraph(context: bpy.types.Context, layout: bpy.types.UILayout, text: str, alert: bool = False) -> None:
     column = layout.column(align=True)
     column.scale_y, column.active, column.alert = 0.75, alert, alert
     width = int(context.region.width / (context.preferences.system.ui_scale or 1) / 6.6) - 5
@@ -30,7 +30,7 @@ class Sidebar:
 
 
 class Folded(Sidebar):
-    bl_parent_id, bl_options = "MOTIONPERSONA_PT_main", {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options, bl_order = "MOTIONPERSONA_PT_main", {"DEFAULT_CLOSED"}, 1
 
 
 class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
@@ -52,7 +52,7 @@ class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
         row.prop(chosen, "persona")
         row.operator("motionpersona.find_persona", text="", icon="VIEWZOOM")
         if persona := settings.offered("persona").get(chosen.persona_id):
-            _paragraph(context, column, persona.description)
+            paragraph(context, column, persona.description)
             column.separator(factor=0.5)
         column.prop(chosen, "style")
         column.prop(chosen, "speed", text="Speed" if chosen.speed else "Speed (Auto)")
@@ -171,7 +171,7 @@ class MOTIONPERSONA_PT_body(Folded, bpy.types.Panel):
         if not body.kind:
             column.prop(body, "girth", slider=True)
         column.prop(body, "arm_spacing", slider=True)
-        _paragraph(context, layout, body.note, alert=True)
+        paragraph(context, layout, body.note, alert=True)
 
 
 class MOTIONPERSONA_PT_bones(Folded, bpy.types.Panel):
@@ -202,4 +202,4 @@ class MOTIONPERSONA_PT_more(Folded, bpy.types.Panel):
         column.operator("motionpersona.add_character", text="Add SMPL-X Character", icon="USER").smplx = True
         column.operator("motionpersona.export_amass", icon="EXPORT")
         for fault in preferences.learned()[1]:
-            _paragraph(context, layout, fault, alert=True)
+            paragraph(context, layout, fault, alert=True)

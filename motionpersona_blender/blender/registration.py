@@ -2,17 +2,32 @@
 
 import bpy
 
-from . import bodies, bone_tables, drawing, key_operators, operators, panels, preferences, settings, take_operators
+from . import (
+    bodies,
+    bone_tables,
+    drawing,
+    key_operators,
+    operators,
+    panels,
+    preferences,
+    prompt_operators,
+    prompt_panel,
+    prompt_settings,
+    settings,
+    take_operators,
+)
 
 CLASSES = (
     preferences.Preferences,
     bone_tables.BoneTable,
     bodies.ObjectSettings,
     settings.MarkSettings,
+    prompt_settings.StepSettings,
+    prompt_settings.MarkerSettings,
     settings.SceneSettings,
     *(
         found
-        for module in (operators, take_operators, drawing, panels, key_operators)
+        for module in (operators, take_operators, prompt_operators, drawing, panels, prompt_panel, key_operators)
         for name, found in vars(module).items()
         if name.startswith("MOTIONPERSONA_") and found.__module__ == module.__name__
     ),

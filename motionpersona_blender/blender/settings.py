@@ -11,6 +11,7 @@ from ..inference import model
 from ..planning.cast import ATTRIBUTES, NEUTRAL, Cast, Entry
 from ..planning.plan import FACINGS, LAST_FRAME, MARKS, MAX_PAUSE_S, MAX_STRENGTH, Mark, Plan
 from . import paths, preferences
+from .prompt_settings import PromptSettings
 
 FORMAT_VERSION = 1
 
@@ -73,7 +74,7 @@ class MarkSettings(bpy.types.PropertyGroup):
     style: _choice("style", "style_id", "Style")
 
 
-class SceneSettings(bpy.types.PropertyGroup):
+class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
     version: bpy.props.IntProperty(default=FORMAT_VERSION)
     armature: bpy.props.PointerProperty(
         name="Character", description="The armature to animate. If empty, the selected one", type=bpy.types.Object,

@@ -7,7 +7,7 @@ import bpy
 from ..errors import Refusal
 from ..inference.rollout import Job
 from ..planning.plan import MAX_SEED
-from . import edits, jobs, layers, paths, posing, rigs, settings, takes
+from . import edits, jobs, layers, paths, posing, prompt_box, rigs, settings, takes
 from .actions import Action, LongAction
 
 MAX_VARIATIONS = 20
@@ -148,14 +148,16 @@ class MOTIONPERSONA_OT_show_take(OnTake, bpy.types.Operator):
             return str(reason)
         plan, way = take.plan, f" along '{take.path}'" * bool(take.path)
         recipe = f"{plan.persona}, {plan.style}, seed {plan.seed}{way}, model {take.model}"
-        return "\n".join(["Play this take.", recipe, *take.history])
+        return "\n".join(["Play this take.", *filter(None, [plan.prompt[:200]]), recipe, *take.history])
 
     def run(self, context: bpy.types.Context) -> None:
-        layers.play(*self.take(context))
+        armature, action = self.take(context)
+        layers.play(armature, action)
+        prompt_box.mark_take(context.scene, action)
 
 
 class MOTIONPERSONA_OT_restore_take(OnTake, bpy.types.Operator):
-    """Play this take, and bring back the settings and the path that it was made with"""
+    """Play this take, and bring back the settings, the path and the prompt that it was made with"""
 
     bl_idname, bl_label = "motionpersona.restore_take", "Restore Take"
 
@@ -166,6 +168,11 @@ class MOTIONPERSONA_OT_restore_take(OnTake, bpy.types.Operator):
             context.scene.motionpersona.path = paths.restored(context, take.path, take.line)
         settings.show(context, take.plan)
         layers.play(armature, action)
+        if take.plan.steps:
+            context.scene.motionpersona.prompt = take.plan.prompt
+            prompt_box.show(context.scene, take.plan, prompt_box.kept(action))
+        else:
+            prompt_box.mark(context.scene)
 
 
 class MOTIONPERSONA_OT_delete_take(OnTake, bpy.types.Operator):
@@ -174,4 +181,8 @@ class MOTIONPERSONA_OT_delete_take(OnTake, bpy.types.Operator):
     bl_idname, bl_label = "motionpersona.delete_take", "Delete Take"
 
     def run(self, context: bpy.types.Context) -> None:
-        takes.delete(*self.take(context))
+        armature, action = self.take(context)
+        shown = action == takes.current(armature)
+        takes.delete(armature, action)
+        if shown:
+            prompt_box.mark_take(context.scene, takes.current(armature))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..planning.steps import MODEL, Step
 from .clauses import Clause
 from .clip_names import Named, Shelf, stem
 from .lexicon import FILLER, FOREIGN, MOOD, UNKNOWN, VERB, Lexicon, Term
@@ -33,7 +34,16 @@ class Chooser:
             step |= {"action": clip.name, "source": self.shelf.sources[clip.name]}
             named = [term for term in clause.terms if term.kind in (UNKNOWN, MOOD) and stem(term.text) in clip.stems]
             clause = replace(clause, terms=[t._replace(kind=FILLER) if t in named else t for t in clause.terms])
+        elif clause.action == "turn" and self._plain(clause, verb) and self.shelf.traveller(()):
+            step = dict(verb.step)
         return draft(clause, step, self.lexicon, self.styles) if step and not clause.denied else None
+
+    def fitted(self, step: Step) -> Step:
+        """A rig that is no humanoid turns with the clip that it travels with."""
+        if self.humanoid or step.source != MODEL or not (clip := self.shelf.traveller(())):
+            return step
+        degrees = (step.degrees or (90 if step.direction else 180)) * (step.count or 1) * (not step.target)
+        return replace(step, action=clip.name, source=self.shelf.sources[clip.name], degrees=degrees, count=0)
 
     def _plain(self, clause: Clause, verb: Term) -> bool:
         """Whether the verb has its usual sense. It has not in "shake its tail", "move the table" or "take a bath"."""
@@ -68,7 +78,7 @@ class Chooser:
         if not self._plain(clause, verb):
             return shelf.best(verb.base, "", others, strange)
         found = shelf.best(verb.base, clause.action, [*others, verb.step.get("direction", "")])
-        goes = verb.step.get("way") in ("go", "roam") or not verb.text or clause.action == "turn"
+        goes = verb.step.get("way") in ("go", "roam") or not verb.text
         return found or (shelf.traveller(others) if goes else None)
 
     def nearest(self, terms: Sequence[Term], unused: Sequence[str]) -> str:

@@ -8,9 +8,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..errors import Refusal
-from ..planning.cast import PRESETS_VERSION
 from ..planning.repertoire import acts
-from ..resources import PRESETS
+from ..resources import PRESETS, PRESETS_VERSION
 from .tokens import AMOUNT, NAME, WORD, Token
 
 # Kinds of term, besides those of tokens and the keys of the file's "grammar". FOREIGN is a verb that the model lacks.

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 from ..errors import Refusal
-from ..planning.cast import Entry, read_presets
+from ..planning.cast import Entry
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import MAX_STEPS, MODEL, Reading, Step
+from ..resources import read_presets
 from .choosing import Chooser
 from .clauses import HEADINGS, VERBS, Clause, clauses
 from .clip_names import Shelf
 from .lexicon import MOOD, UNKNOWN, lexicon
 from .ordering import in_order
 from .phrases import PACES, TARGETS, Draft, draft
-from .tokens import AMOUNT, tokens
+from .tokens import AMOUNT, WORD, Token, tokens
 
 MAX_LENGTH = 10_000
 ROAM = ("", "left", "right", "right")  # the turn before each leg of a wander
@@ -46,7 +47,14 @@ def parse(
     unused = tuple(dict.fromkeys(filter(None, script.unused)))
     if not script.steps:
         raise Refusal(script.chooser.nearest(terms, unused))
-    return Reading(tuple(script.steps), unused)
+    return Reading(tuple(map(script.chooser.fitted, script.steps)), unused)
+
+
+def misses_a_deed(reading: Reading) -> bool:
+    """Whether a verb or a part of the body went unused, and not only a word such as "fox" in "the fox runs"."""
+    words = lexicon(())
+    terms = words.terms([Token(WORD, word) for word in " ".join(reading.unused).casefold().split()])
+    return any(term.kind in VERBS or term.text in words.parts for term in terms)
 
 
 @dataclass
