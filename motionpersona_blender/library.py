@@ -14,7 +14,8 @@ from .inference.layout import LABEL
 from .inference.model import Model
 from .motion import features as ft
 from .motion.arrays import Array
-from .planning.cast import MANNER_FIELDS, NEUTRAL, Cast, Entry, Manner, read_presets
+from .planning.cast import MANNER_FIELDS, NEUTRAL, Cast, Entry, Manner
+from .resources import read_presets
 
 FORMAT_VERSION = 1
 SUFFIX = ".walk"

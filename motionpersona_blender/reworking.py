@@ -73,8 +73,13 @@ def inbetween(model: Model, cast: Cast, plan: Plan, poses: KeyPoses) -> Job[Perf
     return (yield from generation.enact(model, orders, poses.body.scale, poses))
 
 
-def _joined(
-    model: Model, orders: commands.Commands, old: Excerpt, first: int, last: int | None, look: directing.Track | None
+def joined(
+    model: Model,
+    orders: commands.Commands,
+    old: Excerpt,
+    first: int,
+    last: int | None = None,
+    look: directing.Track | None = None,
 ) -> Job[Performance]:
     """Carry on from the old motion's frame `first`, and lead back into it on `last`, if there is one."""
     clip, way, start = old.around(first)
@@ -107,7 +112,7 @@ def redo(
     _, way, start = old.around(first)
     frames = start + np.arange(np.ceil((last - first) * FPS / old.clip.fps - 1e-6) + 1)
     orders = commands.along(way.at(frames).scaled(1 / old.body.scale), plan, cast)
-    return (yield from _joined(model, orders, old, first, last, look))
+    return (yield from joined(model, orders, old, first, last, look))
 
 
 def onward(line: Array, place: Array, scale: float) -> Array:
@@ -142,4 +147,4 @@ def extend(
     ease = spread(np.arange(2), lacking, len(new), FPS * (1 + abs(turn) / timing.TURN_RATE))
     trajectory = Trajectory(new.points + ease[:, :3], new.yaw + ease[:, 3])
     orders = replace(orders, trajectory=trajectory, shares=orders.shares[frames], tempos=orders.tempos[frames])
-    return (yield from _joined(model, orders, old, first, None, direction.look))
+    return (yield from joined(model, orders, old, first, None, direction.look))

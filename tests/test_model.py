@@ -11,8 +11,9 @@ from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import gait
 from motionpersona_blender.motion.arrays import norm, runs
 from motionpersona_blender.motion.skeleton import ANKLES, REFERENCE, WRISTS
-from motionpersona_blender.planning.cast import ATTRIBUTES, Entry, nearest_persona, read_presets
+from motionpersona_blender.planning.cast import ATTRIBUTES, Entry, nearest_persona
 from motionpersona_blender.planning.plan import Mark, Plan
+from motionpersona_blender.resources import read_presets
 
 PERSONAS, STYLES = read_presets("personas", Entry), read_presets("styles", Entry)
 

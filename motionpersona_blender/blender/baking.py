@@ -9,7 +9,7 @@ from ..errors import Refusal
 from ..motion import rotations as rot
 from ..motion.arrays import Array, norm, unit
 from ..motion.clip import Clip
-from ..motion.hands import relaxed_fingers
+from ..motion.hands import finger_poses
 from ..motion.posing import local_poses
 from ..motion.rig import Rig
 from ..motion.skeleton import MISSING
@@ -56,15 +56,16 @@ def _pose(bone: bpy.types.PoseBone, rotations: Array, location: Array | None, ro
     return out
 
 
-def channels(armature: bpy.types.Object, rig: Rig, clip: Clip) -> list[Channel]:
+def channels(armature: bpy.types.Object, rig: Rig, clip: Clip, hands: Array | None = None) -> list[Channel]:
+    """`hands` has the share of each hand shape on each frame."""
     if gone := [name for name in rig.names if name not in armature.pose.bones]:
         raise Refusal(f"The bone '{gone[0]}' was removed or renamed during the work")
     wiring, bones, out = controls.wire(armature, rig), [armature.pose.bones[name] for name in rig.names], {}
     for bone in wiring.held:
         out[bone] = _pose(bones[bone], np.eye(3)[None], np.zeros((1, 3)))
-    for bone, pose in relaxed_fingers(rig).items():
+    for bone, pose in finger_poses(rig, hands).items():
         keyed = wiring.fingers[bone]
-        out[keyed] = [channel._replace(finger=True) for channel in _pose(bones[keyed], pose[None], None)]
+        out[keyed] = [channel._replace(finger=True) for channel in _pose(bones[keyed], pose, None)]
     size = float(np.ptp(rig.joint_rest(), axis=0).max())
     for drive, (rotations, location) in zip(wiring.drives, local_poses(rig, wiring.drives, clip), strict=True):
         moves = drive.above == MISSING or norm(location @ drive.axes.T).max() > 1e-4 * size

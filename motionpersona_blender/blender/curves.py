@@ -25,7 +25,13 @@ class Keys(NamedTuple):
 
 
 def dense(channels: list[Channel]) -> list[Keys]:
-    return [Keys(channel, np.arange(len(channel.values))) for channel in channels]
+    """A key on every frame, but for fingers while they hold a shape."""
+
+    def frames(channel: Channel) -> Array:
+        moves = np.r_[True, np.abs(np.diff(channel.values, axis=0)).max(1) > 1e-5, True]
+        return np.flatnonzero(moves[1:] | moves[:-1] | (not channel.finger))
+
+    return [Keys(channel, frames(channel)) for channel in channels]
 
 
 def new_action(armature: bpy.types.Object, name: str) -> bpy.types.Action:

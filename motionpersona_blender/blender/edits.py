@@ -8,17 +8,18 @@ import numpy as np
 from .. import reworking
 from ..errors import Refusal
 from ..inference import model as models
-from ..inference.rollout import Job
+from ..inference.rollout import Job, part
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, sample
 from ..motion.clip import Clip
+from ..motion.contacts import found as found_contacts
 from ..motion.footlock import lock_feet
 from ..motion.skeleton import ANKLES, MISSING, PELVIS
 from ..planning import timing
 from ..planning.cast import Cast
 from ..planning.directing import Direction
 from ..planning.plan import Plan
-from . import baking, curves, jobs, paths, readback, takes
+from . import baking, curves, jobs, layers, paths, readback, takes
 from .subject import NO_PINS, Subject
 
 SHORTEST_REDO_S = 0.4
@@ -35,21 +36,28 @@ class Source:
     old: reworking.Excerpt
 
     @staticmethod
-    def of(context: bpy.types.Context, armature: bpy.types.Object) -> "Source":
-        subject, action = Subject.of(context, armature), takes.current(armature)
+    def of(context: bpy.types.Context, armature: bpy.types.Object, reaching: int | None = None) -> "Source":
+        """To carry on from the frame `reaching`, any action will do, and it holds its last pose until then."""
+        subject = Subject.of(context, armature)
+        action = takes.current(armature) if reaching is None else layers.playing(armature)
         if action is None:
             raise Refusal(f"'{armature.name}' is not playing a take: click Generate, or choose one under Takes")
-        take, (first, last) = takes.load(action), np.round(action.curve_frame_range).astype(int).tolist()
-        if take.kind == takes.LOOP:
+        take = takes.load(action) if takes.KEY in action else None
+        first, last = np.round(action.curve_frame_range).astype(int).tolist()
+        if take and take.kind == takes.LOOP:
             raise Refusal("A loop cannot be changed in part: make another")
-        if last - first < 2:
+        if last - first < 2 and reaching is None:
             raise Refusal(f"'{action.name}' has too few keys left")
-        timing.check_length((last - first) / subject.fps)
-        frames = np.arange(first, last + 1)
-        clip, count = readback.clip(armature, subject.rig, action, frames, subject.fps), len(take.floor)
+        timing.check_length((max(last, reaching or last) - first) / subject.fps)
+        frames = np.arange(first, max(last, reaching or last) + 1)
+        clip = readback.clip(armature, subject.rig, action, frames, subject.fps)
+        if take is None:
+            floor = np.full(len(clip), subject.floor_under(clip))
+            down = found_contacts(clip, subject.body, floor)
+            take = takes.Take(takes.REWORKED, Plan(), "", first, subject.fps, down, floor - subject.height)
         # The keys may have been trimmed, moved or scaled in time. Planted feet tell which.
         speeds = norm(np.gradient(clip.positions(subject.body)[:, ANKLES], axis=0))
-        guesses = frames - take.start, frames - first, np.linspace(0, count - 1, len(frames))
+        guesses = frames - take.start, frames - first, np.interp(frames, (first, last), (0, len(take.floor) - 1))
         at = min(guesses, key=lambda at: float(np.average(speeds, weights=sample(take.contacts, at) + 1e-9)))
         contacts, floor = sample(take.contacts, at), sample(take.floor, at)
         take = replace(take, start=first, fps=subject.fps, contacts=contacts, floor=floor, performance=None)
@@ -62,7 +70,9 @@ class Source:
             raise Refusal(f"Frame {frame} is outside '{self.name}', which runs from {self.take.start} to {last}")
         return frame - self.take.start
 
-    def spliced(self, first: int, clip: Clip, floor: Array, deed: str, seams: Array = NO_PINS) -> str:
+    def spliced(
+        self, first: int, clip: Clip, floor: Array, deed: str, seams: Array = NO_PINS, hands: Array | None = None
+    ) -> str:
         """Play a copy that has this clip from its frame `first` on. Curves that stay the same are left alone.
 
         `seams` are the clip's frames that meet the old keys. With only one, the clip is the new ending.
@@ -73,11 +83,11 @@ class Source:
             raise Refusal(f"'{self.name}' was renamed or deleted during the work")
         slot = readback.slot_for(subject.armature(), original)
         there, span = curves.bag(original, slot), start + np.arange(len(clip))
-        channels = [curves.continuing(there, channel, start) for channel in subject.channels(clip, start)]
+        channels = [curves.continuing(there, channel, start) for channel in subject.channels(clip, start, hands)]
         channels = [curves.meeting(there, channel, start, seams, SEAM_S * subject.fps) for channel in channels]
         keyed = [keys for keys in subject.keys(clip, channels, take.plan) if _changes(there, keys.channel, span)]
         action = original.copy()
-        del action[takes.KEY]
+        action.pop(takes.KEY, None)
         action.name, action.use_frame_range = f"{self.name.split(', ')[0]}, {deed.split(':')[0]}", False
         bag = curves.bag(action, readback.slot_for(subject.armature(), action))
         curves.splice(bag, [_held(keys, len(clip)) for keys in keyed], start, to_the_end)
@@ -90,13 +100,19 @@ class Source:
         return subject.show(action, replace(take, kind=takes.REWORKED, contacts=contacts, floor=floor, history=history))
 
 
+def can_splice(armature: bpy.types.Object, action: bpy.types.Action) -> bool:
+    """Whether new keys, put into a copy of this action, would play as they are."""
+    found = curves.bag(action, readback.slot_for(armature, action)).fcurves if action.layers and action.slots else []
+    return bool(found) and all(curve.data_path.startswith("pose.bones") and not curve.modifiers for curve in found)
+
+
 def _changes(there: bpy.types.ActionChannelbag, channel: baking.Channel, span: Array) -> bool:
-    if channel.finger:
+    if channel.finger and len(channel.values) == 1:
         return False
     found = (there.fcurves.find(channel.data_path, index=index) for index in range(channel.values.shape[1]))
     for curve, column in zip(found, channel.values.T, strict=True):
         if curve is None or (len(column) > 1 and span[-1] > curve.range()[1]):
-            return channel.joint != MISSING or curve is not None
+            return channel.joint != MISSING or channel.finger or curve is not None
         if np.abs(np.array([curve.evaluate(frame) for frame in span.tolist()]) - column).max() > 2e-3:
             return True
     return False
@@ -123,8 +139,8 @@ def redo(
         raise Refusal(f"The range to redo must be at least {SHORTEST_REDO_S} s long, and end after it starts")
     look = jobs.track(context, plan.look_at, start, subject.fps)
     job = reworking.redo(models.load(), cast, plan, source.old, first, last, look)
-    performance = yield from jobs.part(job, 0, 0.8)
-    clip, floor = yield from jobs.part(jobs.fitted(subject, performance, last - first + 1), 0.8, 1)
+    performance = yield from part(job, 0, 0.8)
+    clip, floor = yield from part(jobs.fitted(subject, performance, last - first + 1), 0.8, 1)
     return source.spliced(first, clip, floor, f"redone {start}-{end}: {_recipe(plan)}", np.array([0, last - first]))
 
 
@@ -143,8 +159,8 @@ def extend(
     start, names = source.take.start + first, (plan.face_at * (plan.facing == "object"), plan.look_at)
     face, look = (jobs.track(context, name, start, subject.fps) for name in names)
     job = reworking.extend(models.load(), cast, plan, source.old, first, line, Direction(face=face, look=look))
-    performance = yield from jobs.part(job, 0, 0.8)
-    clip, floor = yield from jobs.part(jobs.fitted(subject, performance), 0.8, 1)
+    performance = yield from part(job, 0, 0.8)
+    clip, floor = yield from part(jobs.fitted(subject, performance), 0.8, 1)
     return source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", np.array([0]))
 
 

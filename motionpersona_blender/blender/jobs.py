@@ -10,7 +10,7 @@ import numpy as np
 from .. import generation, reworking
 from ..errors import Refusal
 from ..inference import model as models
-from ..inference.rollout import Job, T, finish
+from ..inference.rollout import Job, finish, part
 from ..motion.arrays import Array, sample
 from ..motion.clip import Clip
 from ..motion.key_poses import KeyPoses
@@ -25,14 +25,6 @@ class Result(NamedTuple):
     clip: Clip
     take: takes.Take
     pins: Array = NO_PINS
-
-
-def part(job: Job[T], start: float, stop: float) -> Job[T]:
-    while True:
-        try:
-            yield start + next(job) * (stop - start)
-        except StopIteration as done:
-            return done.value
 
 
 def track(context: bpy.types.Context, name: str, start: int, fps: float) -> Track | None:

@@ -9,8 +9,9 @@ from ..errors import Refusal
 from ..motion import rotations as rot
 from ..motion.arrays import Array
 from ..motion.clip import Clip
+from ..motion.legs import sole_heights
 from ..motion.rig import Rig, measure
-from ..motion.skeleton import HIPS, PELVIS, Body
+from ..motion.skeleton import ANKLES, HIPS, PELVIS, Body
 from ..planning.plan import LAST_FRAME, Plan
 from . import baking, bone_tables, curves, layers, rigs, takes, thinning
 
@@ -39,6 +40,16 @@ class Subject:
         x, y, _ = self.rig.joint_rest()[HIPS].mean(0)
         return x, y, float(rot.heading(self.rig.turns[PELVIS].T[None])[0])
 
+    @property
+    def soles(self) -> float:
+        """Their height at rest."""
+        return float(self.rig.joint_rest()[ANKLES, 2].min() - self.body.ankle_height)
+
+    def floor_under(self, clip: Clip) -> float:
+        """For motion whose floor is not known: that of the rest pose, unless the feet never come near it."""
+        lowest = float(sole_heights(clip, self.body).min())
+        return self.soles if abs(lowest - self.soles) < 0.1 * self.body.leg else lowest
+
     def armature(self) -> bpy.types.Object:
         """The interface runs during a job, so the object is found afresh."""
         found = next((found for found in bpy.data.objects if found.session_uid == self.identity), None)
@@ -47,10 +58,10 @@ class Subject:
         layers.check_writable(found)
         return found
 
-    def channels(self, clip: Clip, start: int) -> list[baking.Channel]:
+    def channels(self, clip: Clip, start: int, hands: Array | None = None) -> list[baking.Channel]:
         if start + len(clip) - 1 > LAST_FRAME:
             raise Refusal(f"The motion would end after Blender's last frame, {LAST_FRAME}")
-        return baking.channels(self.armature(), self.rig, clip)
+        return baking.channels(self.armature(), self.rig, clip, hands)
 
     def keys(self, clip: Clip, channels: list[baking.Channel], plan: Plan, pins: Array = NO_PINS) -> list[curves.Keys]:
         if plan.keys == "dense" or len(clip) < 5:

@@ -29,6 +29,14 @@ def finish(job: Job[T]) -> T:
             return stop.value
 
 
+def part(job: Job[T], start: float, stop: float) -> Job[T]:
+    while True:
+        try:
+            yield start + next(job) * (stop - start)
+        except StopIteration as done:
+            return done.value
+
+
 def _block(
     model: Model, inputs: dict[str, Array], weights: Array, known: tuple[Array, Array], rng: np.random.Generator
 ) -> Array:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from ..errors import Refusal
 from ..inference.rollout import Job
-from ..planning.cast import Entry, read_presets
+from ..planning.cast import Entry
+from ..resources import read_presets
 from ..planning.steps import Reading
 from .llm_call import chat
 from .llm_endpoint import Endpoint

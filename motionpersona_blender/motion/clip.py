@@ -1,5 +1,6 @@
 """A Clip: motion on the 22 joints, apart from any rig."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,3 +53,10 @@ class Clip:
         """Turned about the world's Z axis, then shifted."""
         turn = rot.about(2, angle)
         return replace(self, root=self.root @ turn.T + shift, rotations=turn @ self.rotations)
+
+
+def joined(clips: Sequence[Clip]) -> Clip:
+    root, rotations, contacts = (
+        np.concatenate(x) for x in zip(*((c.root, c.rotations, c.contacts) for c in clips), strict=True)
+    )
+    return Clip(root, rotations, contacts, clips[0].fps)

@@ -1,29 +1,53 @@
-"""Relaxed fingers for any hand."""
+"""The hand shapes of presets/hands.json, on any hand."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
 
+from ..resources import read_presets
 from . import rotations as rot
 from .arrays import Array, dot, unit
 from .rig import Rig
 from .skeleton import SIDE_SIGNS, WRISTS
 
-# Degrees of bend towards the palm at each knuckle of a resting hand. The little finger curls most.
-RELAXED = {
-    "index": (16, 26, 14),
-    "middle": (21, 32, 16),
-    "ring": (25, 36, 17),
-    "pinky": (29, 38, 18),
-    "thumb": (8, 12, 14),
-}
-CLOSING = 0.9  # how much of their resting spread the fingers give up
+RELAXED = "relaxed"
+FINGERS = ("index", "middle", "ring", "pinky", "thumb")
 
 
-def relaxed_fingers(rig: Rig) -> dict[int, Array]:
-    """Each finger bone's (3, 3) rotation from rest in its own axes. Curl that the rest pose has already counts."""
+@cache
+def shapes() -> dict[str, dict[str, Any]]:
+    return read_presets("hands", dict)
+
+
+def shaped(weights: Array, shape: str) -> Array:
+    """(frames, 2, shapes) shares, for hands that are so far from relaxed towards that shape."""
+    own, relaxed = (np.array([name == wanted for name in shapes()]) for wanted in (shape, RELAXED))
+    return weights[..., None] * own + (1 - weights[..., None]) * relaxed
+
+
+def over(base: Array, top: Array) -> Array:
+    """`base` shows as far as `top` is relaxed."""
+    relaxed = shaped(np.zeros(1), RELAXED)[0]
+    return top + (top @ relaxed)[..., None] * (base - relaxed)
+
+
+def finger_poses(rig: Rig, shares: Array | None = None) -> dict[int, Array]:
+    """Each finger bone's (frames, 3, 3) rotation from rest in its own axes. Without shares, one relaxed frame."""
+    shares = shaped(np.zeros((1, 2)), RELAXED) if shares is None else shares
+    turns: dict[int, Array] = {}
+    for index, shape in enumerate(shapes().values()):
+        for side, bone, turn in _turns(rig, shape) if shares[..., index].any() else ():
+            turns[bone] = turns.get(bone, 0) + np.outer(shares[:, side, index], turn)
+    return {bone: rot.from_vector(turn) for bone, turn in turns.items()}
+
+
+def _turns(rig: Rig, shape: dict[str, Any]) -> Iterator[tuple[int, int, Array]]:
+    """Side, bone and rotation vector. Curl that the rest pose has already counts."""
     found, heads, turns = rig.knuckles, rig.rest[:, :3, 3], rig.turns
-    poses = {}
     for side, wrist, sign in zip(("left", "right"), WRISTS, SIDE_SIGNS, strict=True):
-        fingers = {name: [found[key] for k in (1, 2, 3) if (key := f"{side}_{name}{k}") in found] for name in RELAXED}
+        fingers = {name: [found[key] for k in (1, 2, 3) if (key := f"{side}_{name}{k}") in found] for name in FINGERS}
         knuckles = [heads[bones[0]] for name, bones in fingers.items() if bones and name != "thumb"]
         if not knuckles:
             continue
@@ -32,7 +56,7 @@ def relaxed_fingers(rig: Rig) -> dict[int, Array]:
         hinge = np.cross(along, palm)
         for name, bones in fingers.items():
             before = direction = along
-            for index, (bone, degrees) in enumerate(zip(bones, RELAXED[name], strict=False)):
+            for index, (bone, degrees) in enumerate(zip(bones, shape[name], strict=False)):
                 if index + 1 < len(bones):
                     direction = unit(heads[bones[index + 1]] - heads[bone])
                 if name == "thumb":
@@ -41,8 +65,7 @@ def relaxed_fingers(rig: Rig) -> dict[int, Array]:
                     )
                 else:
                     curl = np.arctan2(dot(np.cross(before, direction), hinge), dot(before, direction))
-                    turn = hinge * max(np.radians(degrees) - curl, 0)
-                    turn = turn + palm * CLOSING * dot(np.cross(direction, along), palm) * (index == 0)
-                poses[bone] = rot.from_vector(unit(rig.rest[bone, :3, :3].T) @ turn)
+                    turn = hinge * max(np.radians(degrees) - curl, -np.pi * (shape["id"] != RELAXED))
+                    turn = turn + palm * shape["closing"] * dot(np.cross(direction, along), palm) * (index == 0)
+                yield WRISTS.index(wrist), bone, unit(rig.rest[bone, :3, :3].T) @ turn
                 before = direction
-    return poses

@@ -1,19 +1,13 @@
 """Personas and styles, and the Manner in which any persona does any style."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from ..errors import Refusal
 from ..motion.arrays import Array
-from ..resources import PRESETS
 
-T = TypeVar("T")
-PRESETS_VERSION = 1
 NEUTRAL = "neutral"
 ATTRIBUTES = {
     "role": ("stroller", "walker", "strider"),
@@ -58,18 +52,6 @@ class Entry:
     presence: float = 1.0  # how much of a persona's posture carries into other styles
     attributes: dict[str, str] = field(default_factory=dict)
     ballistic: bool = False  # gravity times this style, whatever the persona's tempo
-
-
-def read_presets(kind: str, make: Callable[..., T], folder: Path = PRESETS) -> dict[str, T]:
-    """The rows of a preset file, by id."""
-    path = folder / f"{kind}.json"
-    try:
-        content = json.loads(path.read_bytes())
-        if content["version"] != PRESETS_VERSION:
-            raise ValueError(f"it has version {content['version']}, and this release reads {PRESETS_VERSION}")
-        return {entry["id"]: make(**entry) for entry in content[kind]}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Refusal(f"Cannot read {path}: {error}") from error
 
 
 def choose(kind: str, wanted: str, known: Iterable[str]) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.arrays import Array, smooth, smoothstep
-from ..motion.clip import FPS
+from ..motion.clip import FPS, Clip
+from ..motion.skeleton import ANKLES, Body
 from ..motion.trajectory import Trajectory
 from .repertoire import acts
 
@@ -55,6 +56,12 @@ class Cue:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+
+def anchor(clip: Clip, body: Body, frame: int, posture: str) -> Array:
+    """Where a pose is, at height 0: between its feet while they bear it, else under its hips."""
+    feet = clip.at(np.array([frame])).positions(body)[0, ANKLES].mean(0)
+    return (feet if posture in (STANDING, CROUCHED) else clip.root[frame]) * (1, 1, 0)
 
 
 def curve(label: Label, bout: Bout) -> tuple[Array, Array]:

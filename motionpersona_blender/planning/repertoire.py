@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from .cast import read_presets
+from ..resources import read_presets
 
 # Kinds of action: going somewhere; turning on the spot; taking a posture and staying in it; rising from one; the rest.
 TRAVEL, TURN, HOLD, RISE, MOVE = "travel", "turn", "hold", "rise", "move"

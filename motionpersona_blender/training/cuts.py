@@ -18,9 +18,9 @@ from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet
 from ..motion.legs import sole_heights
 from ..motion.lying import LOW, rest_on_floor
-from ..motion.skeleton import ANKLES, CHEST, HEAD, PELVIS, REFERENCE, WRISTS
+from ..motion.skeleton import CHEST, HEAD, PELVIS, REFERENCE, WRISTS
 from ..motion.trajectory import Trajectory
-from ..planning.cues import CROUCHED, LYING, REST, STANDING, Label
+from ..planning.cues import LYING, REST, STANDING, Label, anchor
 from ..planning.repertoire import acts
 from . import authoring, cleaning
 from .sources import Sources
@@ -120,12 +120,6 @@ def _loop(clip: Clip, frames: float) -> Clip:
     return clip.cut(start, stop + 1)
 
 
-def _anchor(clip: Clip, frame: int, posture: str) -> Array:
-    """Where a pose is: between its feet while they bear it, else under its hips."""
-    place = clip.positions(REFERENCE)[frame, ANKLES].mean(0) if posture in (STANDING, CROUCHED) else clip.root[frame]
-    return place * (1, 1, 0)
-
-
 def _encoded(spec: Spec, clip: Clip, after: str) -> tuple[Array, tuple[float, float, float]]:
     """Features, and the shift of one pass. An action that starts and ends standing keeps its direction."""
     yaw, turn = rot.heading(clip.rotations[:, PELVIS]), 0.0
@@ -136,8 +130,8 @@ def _encoded(spec: Spec, clip: Clip, after: str) -> tuple[Array, tuple[float, fl
     else:  # a fighter stands sideways, and looks where the blows go
         facing = rot.heading(rot.mean(clip.rotations[:, HEAD])[None])[0]
     clip = clip.moved(-facing, np.zeros(3))
-    clip = clip.moved(0, -_anchor(clip, 0, spec.before))
-    shift = _anchor(clip, -1, after)
+    clip = clip.moved(0, -anchor(clip, REFERENCE, 0, spec.before))
+    shift = anchor(clip, REFERENCE, -1, after)
     shift *= spec.before != after or (norm(shift) > TRAVELS and not spec.cycle and not acts()[spec.action].parts)
     if spec.keys:
         clip = authoring.keyed(clip, spec.keys)

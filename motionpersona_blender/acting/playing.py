@@ -1,0 +1,132 @@
+"""Steps that the action model plays: whole-body actions, postures, and gestures over any of them or over a walk."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import generation
+from ..inference import actor
+from ..inference.rollout import Job
+from ..motion import features as ft
+from ..motion import hands
+from ..motion import rotations as rot
+from ..motion.arms import clear_arms, spread_arms
+from ..motion.arrays import Array, Z, smooth
+from ..motion.clip import FPS, Clip
+from ..motion.footlock import lock_feet
+from ..motion.key_poses import lock_through
+from ..motion.layering import SPINE, arm_sides, layered
+from ..motion.lying import rest_on_floor
+from ..motion.reach import keep_touches
+from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE
+from ..motion.trajectory import Trajectory
+from ..planning import bouts as timed
+from ..planning.commands import RUN
+from ..planning.cues import GRASPS, LYING, SEATED, STANDING, Bout, Cue, anchor, cue
+from ..planning.repertoire import acts
+from ..planning.steps import Step
+from .shot import OVERLAP, Company, Piece, Shot, plain, rests
+
+OPENING = 24  # frames of rest that are generated before a shot, and thrown away
+MOOD = 0.7  # how much of a style's walking posture shows at rest
+
+
+def _bearing(company: Company, told: Cue, style: str) -> Array:
+    """(frames, COUNT) of the persona's and the mood's posture. It gives way to what the action needs."""
+    cast, plan = company.cast, company.plan
+    style = style or plan.style
+    posture = cast.manner(plan.persona, "neutral" if style == RUN else style).posture - cast.average.posture
+    before = np.array([label.before for label in company.actor.labels])[told.labels[:, 0]]
+    resting, acting = told.weights.T
+    shares = np.zeros((len(told), ft.COUNT))
+    shares[:, SPINE] = (resting * (1 - 0.6 * acting) * (before != LYING))[:, None]
+    shares[:, ft.channels([PELVIS, *COLLARS, *ARMS.ravel()])] = ((1 - acting) * (before == STANDING))[:, None]
+    return MOOD * shares * posture
+
+
+def _hands(company: Company, told: Cue) -> Array:
+    """Each label's hand shape, by its weight. What is picked up is gripped from the grasp on."""
+    out = hands.shaped(np.zeros((len(told), 2)), hands.RELAXED)
+    for index in np.unique(told.labels[:, 1]):
+        label, on = company.actor.labels[index], told.weights[:, 1] * (told.labels[:, 1] == index)
+        act, grasps = acts()[label.action], label.action in GRASPS
+        if grasps:
+            on = on * smooth((told.progress[:, 1] > label.peak) == (label.action == GRASPS[0]), 2)
+        used = np.isin((0, 1), arm_sides("arm" if grasps else act.parts, label.side))
+        out += hands.shaped(np.outer(on, used), act.hands) - hands.shaped(np.zeros((len(told), 2)), hands.RELAXED)
+    return out
+
+
+def _on_body(company: Company, features: Array, way: Trajectory) -> Clip:
+    body = company.body
+    clip = ft.decode(features, way, body.scale)
+    clip = replace(clip, root=clip.root + (body.ankle_height - REFERENCE.ankle_height * body.scale) * Z)
+    return rest_on_floor(tidied(company, clip), body, way.points[:, 2])
+
+
+def tidied(company: Company, clip: Clip) -> Clip:
+    """Arms on this body: spaced as the animator set them, touching what they should, and out of the trunk."""
+    return clear_arms(keep_touches(spread_arms(clip, company.arm_spacing), company.body), company.body)
+
+
+def _placed(told: Cue, place: Array, yaw: float, scale: float) -> Trajectory:
+    return Trajectory(place + told.trajectory.points @ rot.about(2, yaw).T * scale, yaw + told.trajectory.yaw)
+
+
+def _seat(company: Company, told: Cue, height: float | None = None) -> Array | None:
+    """Where the hips are while seated, in the cue's space: as captured, unless the height is known."""
+    seated = np.flatnonzero([company.actor.labels[rest].before == SEATED for rest in told.labels[[0, -1], 0]])
+    if not len(seated):
+        return None
+    frame = -int(seated[0])
+    hips = company.actor.poses[told.labels[frame, 0], ft.ROOT]
+    return told.trajectory.points[frame] + np.r_[hips[:2], hips[2] if height is None else height]
+
+
+def opening(
+    company: Company, posture: str, place: Array, yaw: float, style: str, rng: np.random.Generator
+) -> Job[Shot]:
+    """A character at rest in that place."""
+    rest = int(rng.choice(rests(company.actor.labels, posture)[: 1 if posture == LYING else None]))
+    told = cue(company.actor.labels, rest, [], rng.random(), OPENING)
+    features = yield from actor.perform(company.actor, told, company.actor.poses[[rest]], rng, _seat(company, told))
+    clip = _on_body(company, features + _bearing(company, told, style), _placed(told, place, yaw, company.body.scale))
+    clip = lock_feet(clip.moved(0, (place - clip.root[-1]) * (1, 1, 0)), company.body, place[2])
+    return Shot(company, plain(clip, place[2]), yaw, rest)
+
+
+def play(
+    shot: Shot, bouts: list[Bout], frames: int, style: str, rng: np.random.Generator, over: Step | None = None
+) -> Job[None]:
+    """Add the bouts, and rest until there are `frames`. `over` is a gesture to make meanwhile."""
+    company, tail, scale = shot.company, shot.tail.clip, shot.company.body.scale
+    told = cue(company.actor.labels, shot.rest, bouts, rng.random(), frames + OVERLAP)
+    place = anchor(tail, company.body, -1, shot.posture) + shot.floor * Z
+    way, bearing = _placed(told, place, shot.yaw, scale), _bearing(company, told, style)
+    past = generation.encoded(tail, way.at(np.zeros(len(tail))), company.body) - bearing[0]
+    seat = _seat(company, told, past[-1, ft.ROOT][2] if shot.posture == SEATED else None)
+    features = yield from actor.perform(company.actor, told, past[: max(len(past) - OVERLAP, 1)], rng, seat)
+    piece = Piece(_on_body(company, features + bearing, way), way.points[:, 2], _hands(company, told))
+    if over:
+        piece = yield from gesturing(company, piece, way, over, rng)
+    shot.add(piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor)), float(way.yaw[-1]))
+    shot.rest = int(told.labels[-1, 0])
+
+
+def gesturing(company: Company, piece: Piece, way: Trajectory, step: Step, rng: np.random.Generator) -> Job[Piece]:
+    """The piece with a gesture in its middle. One that goes on and on lasts all through it."""
+    labels, rest, count = company.actor.labels, rests(company.actor.labels, STANDING)[0], len(piece.clip)
+    seed, room = rng.integers(2**31), count - 3 * OVERLAP - 4
+    bouts = timed.of_step(labels, step, np.random.default_rng(seed))
+    if timed.frames(labels, bouts) > room or (labels[bouts[0].label].cyclic and not step.count):
+        bouts = timed.of_step(labels, replace(step, seconds=max(room / FPS - 0.3, 0.3)), np.random.default_rng(seed))
+    told = cue(labels, rest, bouts, frames=count, lead=max((count - timed.frames(labels, bouts)) // 2, OVERLAP + 1))
+    top = (yield from actor.perform(company.actor, told, company.actor.poses[[rest]], rng))[:count]
+    features, hurry = ft.encode(piece.clip, way), np.clip(np.arange(count)[::-1] / (0.4 * FPS), 0, 1)
+    for index in {bout.label for bout in bouts}:
+        # The gesture has faded in already: a steeper fade keeps its timing.
+        weight = smooth(np.minimum(2 * told.weights[:, 1], 1) * (told.labels[:, 1] == index), 2)[:count] * hurry
+        sides = arm_sides(acts()[step.action].parts, labels[index].side)
+        features = layered(features, top, company.actor.poses[rest], weight, sides)
+    clip = clear_arms(keep_touches(ft.decode(features, way), company.body), company.body)
+    return Piece(clip, piece.floor, hands.over(piece.hands, _hands(company, told)[:count]))

@@ -1,0 +1,173 @@
+"""Act a Plan's steps one after another. Each depends only on those before it, so one can be re-rolled alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import reworking
+from ..errors import Refusal
+from ..inference.rollout import Job, part
+from ..motion import rotations as rot
+from ..motion.arrays import Array, Z, norm, unit, wrapped
+from ..motion.clip import FPS, Clip
+from ..motion.key_poses import lock_through
+from ..motion.skeleton import PELVIS
+from ..motion.trajectory import direction_yaw
+from ..planning import bouts as timed
+from ..planning import timing
+from ..planning.cues import LYING, REST, SEATED, STANDING
+from ..planning.plan import FACINGS
+from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
+from ..planning.steps import MODEL, Step
+from . import playing, travelling
+from .shot import OVERLAP, Company, Shot, plain, posture_of, rests
+
+IDLE_S, STAY_S, LAST_S = 3.0, 0.6, 0.5  # unless told: of waiting, of staying down, and of rest at the very end
+STAND_OFF = 0.45  # from an object that is walked to, at the reference size
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What steps refer to. The functions may refuse."""
+
+    path: Array  # (points, 3)
+    clip: Callable[[Step], Clip]  # one pass, on the body, on a floor at 0
+    bounds: Callable[[str, Array], Array]  # (2, 3) corners of the object of that name that is nearest to a place
+
+
+def _rng(company: Company, step: Step, index: int) -> np.random.Generator:
+    return np.random.default_rng((company.plan.seed, index, step.seed))
+
+
+def _kind(step: Step) -> str:
+    return acts()[step.action].kind if step.source == MODEL else step.source
+
+
+def begin(company: Company, place: Array, yaw: float, around: Surroundings) -> Job[Shot]:
+    """From rest at that place; or at the start of the path, or seated or lying, if the first step says so."""
+    first = company.plan.steps[0]
+    if _kind(first) == TRAVEL and first.on_path:
+        line = around.path
+        ahead = line[int(np.argmax(norm(line - line[0]) > 0.3 * company.body.scale)) or -1] - line[0]
+        place, yaw = line[0], float(direction_yaw(ahead)) + FACINGS[travelling.facing(first)]
+    posture = {"stand_up": SEATED, "get_up": LYING}.get(first.action, STANDING) if first.source == MODEL else STANDING
+    return playing.opening(company, posture, place, yaw, first.style, np.random.default_rng(company.plan.seed))
+
+
+def resume(company: Company, clip: Clip, floor: Array) -> Shot:
+    """From the last frame of motion that is there already, at 30 fps."""
+    yaw = float(rot.heading(clip.rotations[-8:, PELVIS]).mean())
+    rest = rests(company.actor.labels, posture_of(clip, company.body, floor[-1]))[0]
+    shot = Shot(company, plain(clip, floor), yaw, rest)
+    if shot.velocity.any() and abs(off := float(wrapped(direction_yaw(shot.velocity) - yaw))) < 0.5:
+        shot.yaw += off
+    return shot
+
+
+def _rise(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
+    rising = Step("get_up" if shot.posture == LYING else "stand_up", pace=step.pace)
+    rising = replace(rising, seconds=step.seconds) if _kind(step) == RISE else rising
+    bouts = timed.of_step(shot.company.actor.labels, rising, rng, shot.posture)[:1]
+    return playing.play(shot, bouts, 0, step.style, rng)
+
+
+def _gesture(step: Step) -> Step | None:
+    return Step(step.gesture, step.side, step.count) if step.gesture else None
+
+
+def _hold(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
+    """The duration is that of the stay. Without a gesture, a count is how often to go down."""
+    labels, over = shot.company.actor.labels, _gesture(step)
+    for again in range(0 if step.action == REST else max(step.count * (not over), 1)):
+        if again or shot.posture not in (STANDING, acts()[step.action].posture):
+            yield from _rise(shot, step, rng)
+        if shot.posture == STANDING:
+            yield from playing.play(
+                shot, timed.of_step(labels, Step(step.action, pace=step.pace), rng), 0, step.style, rng
+            )
+    bouts = timed.of_step(labels, replace(over, seconds=step.seconds), rng) if over else []
+    seconds = step.seconds or (IDLE_S if step.action == REST else STAY_S) * (not over)
+    yield from playing.play(shot, bouts, round(seconds * FPS), step.style, rng)
+
+
+def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
+    """A clip that is not the model's, from where the character is, as often or as long as the step asks."""
+    clip = clip.sampled(np.linspace(0, len(clip) - 1, max(round(len(clip) / step.pace), 2 * OVERLAP)), FPS)
+    own, new = rot.heading(clip.rotations[:, PELVIS]), len(clip) - OVERLAP
+    travel = float(norm((clip.root[-1] - clip.root[0])[:2]))
+    passes = step.count or (step.distance / travel if travel > 0.2 else 0) or step.seconds * FPS / new or 1
+    timing.check_length(passes * new / FPS)
+    # A clip's own facing is its mean, unless it turns for good.
+    turn = float(own[-1] - own[0]) * (abs(wrapped(own[-1] - own[0])) > 0.6)
+    for left in range(round(passes * new), 0, -new):
+        turned = clip.moved(shot.yaw - (own[0] if turn else np.median(own)), np.zeros(3))
+        start = shot.seam.clip.root[0] * (1, 1, 0) + shot.floor * Z
+        piece = plain(turned.moved(0, start - turned.root[0] * (1, 1, 0)), shot.floor)
+        piece = piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor))
+        shot.add(piece.at(slice(left + OVERLAP)), shot.yaw + turn)
+    shot.settle(posture_of(shot.tail.clip, shot.company.body, shot.floor))
+
+
+def _line(shot: Shot, step: Step, around: Surroundings) -> Array | None:
+    """Where a step of travel leads, unless that is just straight on."""
+    scale = shot.company.body.scale
+    if step.on_path:
+        line = reworking.onward(around.path, shot.place, scale)
+        if not len(line):
+            raise Refusal("The character is already at the end of the path")
+        return line
+    if not step.target:
+        return None
+    gap = (np.clip(shot.place, *around.bounds(step.target, shot.place)) - shot.place) * (1, 1, 0)
+    if norm(gap) < (STAND_OFF + travelling.SHORTEST) * scale:
+        raise Refusal(f"The character is already at '{step.target}'")
+    return shot.place[None] + gap - unit(gap) * STAND_OFF * scale
+
+
+def _angle(shot: Shot, step: Step, around: Surroundings) -> float:
+    if step.target:
+        return float(wrapped(direction_yaw(around.bounds(step.target, shot.place).mean(0) - shot.place) - shot.yaw))
+    usual = travelling.TURNS[step.direction] or np.pi
+    return float(np.sign(usual) * (np.radians(step.degrees) or abs(usual)) * (1 if step.gesture else step.count or 1))
+
+
+def _flows(step: Step, following: Step | None) -> bool:
+    both = following is not None and _kind(step) == _kind(following) == TRAVEL
+    return both and {travelling.facing(x) for x in (step, following) if x} == {"forward"} and not step.target
+
+
+def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, rng: np.random.Generator) -> Job[None]:
+    kind, labels, over = _kind(step), shot.company.actor.labels, _gesture(step)
+    stays = kind == HOLD or (step.source == MODEL and acts()[step.action].parts)
+    if shot.posture != STANDING and step.source == MODEL and not stays:
+        yield from _rise(shot, step, rng)
+    elif kind == RISE:
+        yield from playing.play(shot, [], round(STAY_S * FPS), step.style, rng)
+    if kind == TRAVEL:
+        least = timed.frames(labels, timed.of_step(labels, over, rng)) / FPS + 1 if over else 0
+        line = _line(shot, step, around)
+        yield from travelling.travel(shot, step, line, _flows(step, following), not following, least, over, rng)
+    elif kind == TURN:
+        yield from travelling.turn(shot, step, _angle(shot, step, around), over, rng)
+    elif kind == HOLD:
+        yield from _hold(shot, step, rng)
+    elif step.source != MODEL:
+        _borrow(shot, step, around.clip(step))
+    elif kind != RISE:
+        bouts = timed.of_step(labels, step if not over else replace(step, side=""), rng)
+        frames = max(round(step.seconds * FPS), timed.frames(labels, bouts) + round(LAST_S * FPS) * (not following))
+        yield from playing.play(shot, bouts, frames, step.style, rng, over and replace(over, count=0))
+
+
+def act(shot: Shot, steps: Sequence[Step], around: Surroundings) -> Job[list[int]]:
+    """Returns the frame of the shot on which each step starts, and its last."""
+    timing.check_length(sum(step.seconds for step in steps))
+    starts, first = [], steps[0]
+    if shot.velocity.any() and shot.posture == STANDING and _kind(first) != TRAVEL and first.source == MODEL:
+        yield from part(travelling.halt(shot, _rng(shot.company, first, len(steps))), 0, 0)
+    for index, (step, following) in enumerate(zip(steps, [*steps[1:], None], strict=True)):
+        starts.append((shot.frames - 1) * (index > 0))
+        job = _act(shot, step, following, around, _rng(shot.company, step, index))
+        yield from part(job, index / len(steps), (index + 1) / len(steps))
+    return [*starts, shot.frames - 1]

@@ -1,0 +1,123 @@
+"""A shot in the making: its motion so far, and where and how that leaves the character."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..inference.actor import Actor
+from ..inference.model import Model
+from ..motion import hands
+from ..motion import rotations as rot
+from ..motion.arrays import Array, Y, dot, norm
+from ..motion.clip import FPS, Clip, joined
+from ..motion.key_poses import KeyPoses
+from ..motion.skeleton import ANKLES, CHEST, PELVIS, Body
+from ..planning import timing
+from ..planning.cast import Cast
+from ..planning.cues import CROUCHED, LYING, REST, SEATED, STANDING, Label
+from ..planning.plan import Plan
+from ..reworking import Excerpt
+
+OVERLAP = 2  # frames that a piece shares with the one before: they fix each joint's speed as well as its place
+MEMORY = 60  # frames of the past that a step is given
+MOVING = 0.3  # m/s at the reference size
+
+
+@dataclass(frozen=True)
+class Company:
+    """Who performs."""
+
+    model: Model
+    actor: Actor
+    cast: Cast
+    plan: Plan
+    body: Body
+    arm_spacing: float = 0.0
+
+
+class Piece(NamedTuple):
+    """At 30 fps, on the body, in the world."""
+
+    clip: Clip
+    floor: Array  # (frames,)
+    hands: Array  # (frames, 2, hands.shapes()) shares
+
+    def at(self, frames: slice) -> "Piece":
+        return Piece(self.clip.at(frames), self.floor[frames], self.hands[frames])
+
+
+def plain(clip: Clip, floor: Array | float) -> Piece:
+    return Piece(clip, np.broadcast_to(floor, len(clip)), hands.shaped(np.zeros((len(clip), 2)), hands.RELAXED))
+
+
+def whole(pieces: list[Piece]) -> Piece:
+    clips, floors, shapes = zip(*pieces, strict=True)
+    return Piece(joined(clips), np.concatenate(floors), np.concatenate(shapes))
+
+
+def posture_of(clip: Clip, body: Body, floor: float) -> str:
+    """Of the last frame."""
+    clip = clip.at(slice(-1, None))
+    height, feet = (clip.root[0, 2] - floor) / body.scale, clip.positions(body)[0, ANKLES].mean(0) - clip.root[0]
+    ahead = dot(feet, rot.about(2, rot.heading(clip.rotations[:, PELVIS]))[0] @ -Y) / body.scale
+    if height < 0.3 and clip.rotations[0, CHEST, 2, 2] < 0.5:
+        return LYING
+    return SEATED if height < 0.78 and ahead > 0.2 else CROUCHED if height < 0.5 else STANDING
+
+
+def rests(labels: list[Label], posture: str) -> list[int]:
+    return [index for index, label in enumerate(labels) if label.action == REST and label.before == posture]
+
+
+@dataclass
+class Shot:
+    company: Company
+    tail: Piece  # the last frames, and at first those that lead up to the shot
+    yaw: float  # that the character means to face
+    rest: int  # the label of its posture
+    pieces: list[Piece] = field(default_factory=list)
+    frames: int = 1  # it starts with the last frame of the first tail
+
+    def __post_init__(self) -> None:
+        self.pieces = [self.tail.at(slice(-1, None))]
+
+    @property
+    def posture(self) -> str:
+        return self.company.actor.labels[self.rest].before
+
+    @property
+    def floor(self) -> float:
+        return float(self.tail.floor[-1])
+
+    @property
+    def place(self) -> Array:
+        return np.r_[self.tail.clip.root[-1, :2], self.floor]
+
+    @property
+    def velocity(self) -> Array:
+        """Level, in m/s, over the last few frames. Nothing, if that is no more than a sway."""
+        root = self.tail.clip.root[-6:] * (1, 1, 0)
+        velocity = (root[-1] - root[0]) * FPS / (len(root) - 1)
+        return velocity * (norm(velocity) > MOVING * self.company.body.scale)
+
+    @property
+    def excerpt(self) -> Excerpt:
+        return Excerpt(self.tail.clip, self.tail.floor, self.company.body)
+
+    @property
+    def seam(self) -> KeyPoses:
+        """The poses that the next piece starts with."""
+        return KeyPoses(np.arange(OVERLAP), self.tail.clip.at(slice(-OVERLAP, None)), self.company.body)
+
+    def add(self, piece: Piece, yaw: float) -> None:
+        new = piece.at(slice(OVERLAP, None))
+        self.pieces.append(new)
+        self.tail, self.yaw = whole([self.tail, new]).at(slice(-MEMORY, None)), yaw
+        self.frames += len(new.clip)
+        timing.check_length(self.frames / FPS)
+
+    def settle(self, posture: str) -> None:
+        """After motion that did not come from the action model."""
+        if posture != self.posture:
+            self.rest = rests(self.company.actor.labels, posture)[0]

@@ -1,0 +1,109 @@
+"""Steps that the walking model takes: going somewhere, turning on the spot, and coming to a halt."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import generation, reworking
+from ..generation import Performance
+from ..inference.rollout import Job
+from ..motion import rotations as rot
+from ..motion.arrays import Array, Y, norm, smooth, unit
+from ..motion.clip import FPS
+from ..motion.key_poses import lock_through
+from ..motion.trajectory import Trajectory
+from ..planning import commands, timing
+from ..planning.cast import NEUTRAL
+from ..planning.directing import PACES, Direction
+from ..planning.plan import FACINGS, MAX_SEED, Plan
+from ..planning.steps import Step
+from . import playing
+from .shot import OVERLAP, Shot, plain
+
+USUAL_METRES = {"walk": 3.0, "run": 6.0, "strafe_left": 1.5, "strafe_right": 1.5}  # at the reference size
+SHORTEST = 0.15
+HALTED = 12  # frames of standing at the end of a walk that the next step does not wait for
+STARTING_S = 2.2  # that setting off and stopping add
+TURNS = {"": 0.0, "forward": 0.0, "backward": np.pi, "left": np.pi / 2, "right": -np.pi / 2}
+
+
+def facing(step: Step) -> str:
+    sideways = {"strafe_left": "right", "strafe_right": "left"}
+    return sideways.get(step.action, "backward" if step.direction == "backward" else "forward")
+
+
+def _plan(shot: Shot, step: Step, rng: np.random.Generator) -> Plan:
+    """With the speed that this step has."""
+    cast, plan, scale = shot.company.cast, shot.company.plan, shot.company.body.scale
+    style, runs = step.style or plan.style, step.action == "run"
+    style = commands.RUN if runs and style == NEUTRAL else NEUTRAL if style == commands.RUN and not runs else style
+    plan = replace(plan, style=style, marks=(), facing=facing(step), seed=int(rng.integers(MAX_SEED)))
+    usual = float(commands.usual_speeds(*commands.style_shares(plan, cast, 1))[0])
+    usual = max(usual, cast.manner(plan.persona, commands.RUN).speed) if runs else plan.speed / scale or usual
+    usual *= np.interp(abs(FACINGS[plan.facing]), (0, np.pi / 2, np.pi), PACES) * step.pace
+    return replace(plan, speed=float(np.clip(usual, 1.01 * timing.MIN_SPEED, 0.99 * timing.MAX_SPEED)) * scale)
+
+
+def _add(shot: Shot, performance: Performance, frames: int, over: Step | None, rng: np.random.Generator) -> Job[None]:
+    company = shot.company
+    clip, way = generation.unlocked(company.model, performance, company.body, company.arm_spacing)
+    piece = plain(clip, way.points[:, 2])
+    if over:
+        piece = yield from playing.gesturing(company, piece.at(slice(frames)), way.at(np.arange(frames)), over, rng)
+    piece = piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor))
+    shot.add(piece.at(slice(frames)), float(way.yaw[frames - 1]))
+
+
+def _straight(shot: Shot, step: Step, metres: float) -> Array:
+    turn = TURNS[step.direction] if facing(step) == "forward" else -FACINGS[facing(step)]
+    if step.degrees and step.direction in ("left", "right") and facing(step) == "forward":
+        turn = np.sign(turn) * np.radians(step.degrees)
+    return shot.place[None] + metres * rot.about(2, shot.yaw + turn) @ -Y
+
+
+def travel(
+    shot: Shot, step: Step, line: Array | None, flowing: bool, last: bool, least_s: float, over: Step | None,
+    rng: np.random.Generator,
+) -> Job[None]:  # fmt: skip
+    """Along the line, or else straight. A `flowing` step hands over to the next one without stopping."""
+    company, plan, moving = shot.company, _plan(shot, step, rng), bool(shot.velocity.any())
+    scale, halts = company.body.scale, (2 - moving - flowing) / 2
+    if line is None:
+        timed = plan.speed * max((step.seconds or least_s) - STARTING_S * halts, step.seconds / 3)
+        metres = step.distance or (timed if step.seconds else max(USUAL_METRES[step.action] * scale, timed))
+        line = _straight(shot, step, max(metres * (1 if over else max(step.count, 1)), SHORTEST * scale))
+        if step.distance and step.seconds and halts < 1:
+            plan = replace(plan, speed=step.distance / step.seconds)
+    end, direction = line[-1], Direction(step.seconds if step.seconds > 2 and halts == 1 else None)
+    if flowing:
+        line = np.r_[line, [end + unit((end - np.r_[[shot.place], line][-2]) * (1, 1, 0)) * reworking.RUN_UP * scale]]
+    first = len(shot.tail.clip) - OVERLAP
+    performance = yield from reworking.extend(company.model, company.cast, plan, shot.excerpt, first, line, direction)
+    points = performance.trajectory.points
+    frames = len(points) - HALTED * (not last and not direction.seconds)
+    if flowing:
+        left = norm(np.diff(points, axis=0))[::-1].cumsum()[::-1]
+        frames = max(int((left > reworking.RUN_UP * scale).sum()), 2 * OVERLAP)
+    yield from _add(shot, performance, frames, over, rng)
+
+
+def halt(shot: Shot, rng: np.random.Generator) -> Job[None]:
+    """From a walk that was under way at the playhead."""
+    velocity = shot.velocity
+    line = shot.place[None] + velocity * (0.3 + 0.2 * norm(velocity))
+    sideways = float(rot.apply(rot.about(2, -shot.yaw), unit(velocity))[0])
+    backward = (rot.about(2, shot.yaw) @ Y) @ unit(velocity) > 0.7
+    action = "walk" if abs(sideways) < 0.7 else "strafe_left" if sideways > 0 else "strafe_right"
+    action = "run" if action == "walk" and norm(velocity) > commands.RUNNING * shot.company.body.scale else action
+    yield from travel(shot, Step(action, direction="backward" * int(backward)), line, False, False, 0, None, rng)
+
+
+def turn(shot: Shot, step: Step, angle: float, over: Step | None, rng: np.random.Generator) -> Job[None]:
+    company, scale = shot.company, shot.company.body.scale
+    seconds = max(step.seconds - 1.3, 0) or abs(angle) / (timing.TURN_RATE * step.pace)
+    seconds = max(seconds, abs(angle) / (2 * timing.TURN_RATE), 0.3)
+    share = smooth(np.clip((np.arange(round((seconds + 1.3) * FPS)) / FPS - 0.45) / seconds, 0, 1), 0.15 * FPS)
+    way = Trajectory(np.tile(shot.place / scale, (len(share), 1)), shot.yaw + angle * share)
+    orders = commands.along(way, _plan(shot, Step("walk", style=step.style), rng), company.cast)
+    performance = yield from reworking.joined(company.model, orders, shot.excerpt, len(shot.tail.clip) - OVERLAP)
+    yield from _add(shot, performance, len(share), over, rng)
