@@ -79,20 +79,19 @@ def run(
         if not stage.unfit:
             raise
         if not server:
-            raise Refusal(f"{reason}. For any other motion, {TURN_ON}. {stage.unfit}") from reason
+            raise Refusal(_sentences(str(reason), note or f"For any other motion, {TURN_ON}", stage.unfit)) from reason
         return (yield from _keyframes(stage, plan, frame, server))
     if stage.unfit and server and parser.misses_a_deed(reading):
         return (yield from _keyframes(stage, plan, frame, server))
     job = act(stage, replace(plan, steps=reading.steps), replace(account, frame=frame))
     line = yield from jobs.part(job, READING_SHARE, 1)
     bpy.context.scene.motionpersona.prompt = plan.prompt
-    return f"{line}. Read by {READERS[account.readers[0]]}" + _after(
-        account.note, "Not used: " * bool(account.unused) + account.unused
-    )
+    unused = account.unused and f"Not used: {account.unused}"
+    return _sentences(line, f"Read by {READERS[account.readers[0]]}", account.note, unused)
 
 
-def _after(*sentences: str) -> str:
-    return "".join(f". {sentence}" for sentence in sentences if sentence)
+def _sentences(*parts: str) -> str:
+    return ". ".join(filter(None, parts))
 
 
 def _read(stage: Stage, text: str, server: llm.Endpoint | None, fault: str) -> Job[tuple[Reading, Account]]:
@@ -108,10 +107,10 @@ def _read(stage: Stage, text: str, server: llm.Endpoint | None, fault: str) -> J
         try:
             reading, reader = parser.parse(text, stage.clips, humanoid, styles, render.fps / render.fps_base), PARSER
         except Refusal as reason:
-            hint = "For other motion, tick LLM Keys (--llm-keys)" * bool(server)
-            raise Refusal(f"{reason}{_after(fault, hint)}") from reason
+            hint = "For other motion, tick LLM Keys, or give --llm-keys" * bool(server)
+            raise Refusal(_sentences(str(reason), fault, hint)) from reason
     mendable = stage.unfit * ("not a humanoid" not in stage.unfit)  # such as an uneven scale, or a missing bone
-    note = ". ".join(filter(None, [fault and f"The LLM was not used: {fault}", mendable]))
+    note = _sentences(fault and f"The LLM was not used: {fault}", mendable)
     return reading, Account([reader] * len(reading.steps), ", ".join(reading.unused), note)
 
 
@@ -151,10 +150,8 @@ def _own(stage: Stage, step: Step) -> Step:
 
 def _arranged(stage: Stage, plan: Plan) -> Staged:
     """The arrangement follows the panel's path."""
-    chosen, steps = (
-        bpy.context.scene.motionpersona,
-        [replace(s, seed=(s.seed + plan.seed) % MAX_SEED) for s in plan.steps],
-    )
+    chosen = bpy.context.scene.motionpersona
+    steps = [replace(step, seed=(step.seed + plan.seed) % MAX_SEED) for step in plan.steps]
     before, chosen.path = chosen.path, stage.path() if any(step.on_path for step in steps) else chosen.path
     try:
         return own_clips.arrange(bpy.context, stage.armature(), steps)
@@ -173,10 +170,8 @@ def _keyframes(stage: Stage, plan: Plan, frame: int | None, server: llm.Endpoint
     text = yield from llm.ask_keys(
         server, plan.prompt, description, lambda reply: keystrings.check(stage.armature(), reply)
     )
-    line, note = (
-        keystrings.apply(bpy.context, stage.armature(), text, plan.prompt),
-        f"Route: {KEYFRAMES}, by {server.model}",
-    )
+    line = keystrings.apply(bpy.context, stage.armature(), text, plan.prompt)
+    note = f"Route: {KEYFRAMES}, by {server.model}"
     bpy.context.scene.motionpersona.prompt = plan.prompt
     prompt_box.show(bpy.context.scene, replace(plan, steps=()), Account(note=note))
     return f"{line}. {note}"

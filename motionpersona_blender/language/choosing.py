@@ -14,6 +14,7 @@ from .tokens import ARTICLES, NAME
 
 EXAMPLES = ("walk", "run", "wave", "sit", "jump")
 MAX_OFFERS, MAX_LISTED_CLIPS = 5, 20
+MAX_TRIES = 8  # unknown words of a clause that are looked for among the clips
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ class Chooser:
     def _clip(self, clause: Clause, known: bool) -> Named | None:
         """For a verb that the model knows, only a clip that also answers to a word that it does not."""
         shelf, verb = self.shelf, clause.verb
-        strange = [term.text for term in clause.terms if term.kind == UNKNOWN]
+        strange = [term.text for term in clause.terms if term.kind == UNKNOWN][:MAX_TRIES]
         others = [word for term in clause.terms for word in term.text.split()]
         if verb is None:
             free = [t.text for t in clause.terms if t.kind in (UNKNOWN, MOOD) and t.determiner in ("", *ARTICLES)]
-            return next(filter(None, (shelf.best(word, "", others) for word in free)), None)
+            return next(filter(None, (shelf.best(word, "", others) for word in free[:MAX_TRIES])), None)
         if known:
             strange = [word for word in strange if word not in self.lexicon.implied.get(clause.action, ())]
             plain = not strange or clause.has("to", "on") or clause.action == "pickup"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .lexicon import FOREIGN, UNKNOWN, VERB, Lexicon, Term
@@ -14,6 +15,7 @@ PARTIAL = {"pose", "start", "enter", "exit", "land", "end"}  # nor is one that h
 TRAVELLERS = ("walk", "swim", "fly", "run", "slither", "crawl")  # what "go" and "wander" mean, as the rig allows
 
 
+@lru_cache(10_000)
 def stem(word: str) -> str:
     word = re.sub(r"(?<=\w{3})(ing|ed|ly|es|(?<!s)s)$", "", SHORT.get(word, word))
     return re.sub(r"(\w)\1$", r"\1", word.removesuffix("e"))
@@ -41,7 +43,7 @@ class Shelf:
         self.sources, self.lexicon, self.clips = sources, lexicon, []
         self.words = {word for name in sources for word in words_of(name)}
         for name in sources:
-            terms = lexicon.terms([Token(WORD, word) for word in words_of(name)], self.words)
+            terms = lexicon.terms([Token(WORD, word) for word in words_of(name)])
             actions = [term.step["action"] for term in terms if term.kind == VERB and "style" not in term.step]
             self.clips.append(Named(name, [stem(word) for word in words_of(name)], actions))
 

@@ -62,10 +62,15 @@ class Lexicon:
         meaning = self.phrases.get(token.text, {}).get((token.text,)) if token.kind == WORD else None
         return meaning.kind if meaning else token.kind
 
-    def terms(self, found: list[Token], kept: Iterable[str] = ()) -> list[Term]:
-        """The longest phrase wins at each place. Words in `kept` are not taken for typos."""
+    def corrected(self, found: list[Token], kept: Iterable[str]) -> list[Token]:
+        """Words in `kept` are not taken for typos."""
         known = {*kept, *self.things, *self.parts, *(word for words in self.implied.values() for word in words)}
-        left, out = [t if t.kind != WORD or t.text in known else self._corrected(t) for t in found], []
+        mended = {token: self._corrected(token) for token in {*found} if token.kind == WORD and token.text not in known}
+        return [mended.get(token, token) for token in found]
+
+    def terms(self, found: list[Token]) -> list[Term]:
+        """The longest phrase wins at each place."""
+        left, out = list(found), []
         while left:
             token, matches = left[0], list(self._matches(left))
             if not matches:

@@ -39,7 +39,7 @@ def parse(
     words = lexicon(offered)
     shelf = Shelf(clips, words)
     script = _Script(Chooser(words, shelf, humanoid, offered if humanoid else ()))
-    terms = shelf.joined(words.terms(tokens(text, clips, fps), shelf.words))
+    terms = shelf.joined(words.terms(words.corrected(tokens(text, clips, fps), shelf.words)))
     for clause in in_order(clauses(terms, words)):
         script.add(clause)
         if len(script.steps) > MAX_STEPS:

@@ -61,10 +61,11 @@ class Token(NamedTuple):
 
 def tokens(text: str, names: Iterable[str], fps: float) -> list[Token]:
     """`names` are clips, which are kept whole where they are spelled out."""
-    spelled = {form: name for name in names for form in _spellings(name)}
+    plain = _plain(text)
+    spelled = {form: name for name in names for form in _spellings(name) if form in plain}
     pattern = "|".join(map(re.escape, sorted(spelled, key=len, reverse=True))) or "(?!)"
     found: list[Token] = []
-    for index, piece in enumerate(re.split(rf"(?<!\w)({pattern})(?!\w)", _unlisted(_plain(text)))):
+    for index, piece in enumerate(re.split(rf"(?<!\w)({pattern})(?!\w)", _unlisted(plain))):
         found += [Token(NAME, spelled[piece])] if index % 2 else _pieces(piece)
     return _amounts(found, fps)
 
