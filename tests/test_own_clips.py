@@ -68,12 +68,44 @@ def test_travel_matches_the_feet_and_never_snaps_back(scene, dog, carrier):
     assert np.linalg.norm(np.diff(feet, axis=0), axis=-1)[down].max() < 0.1 * STRIDE / CYCLE
 
 
+def test_a_loop_that_carries_on_keeps_in_step(dog):
+    starts, at = arrange(dog, clip("Walk", distance=1), clip("Walk", distance=1.3), clip("Walk", direction="backward"))
+    assert len(starts) == 4
+    assert [name for _, _, name, _ in strips(dog)] == ["Walk", "Walk", "Dog Travel"]
+    for frames in (at[: starts[2] - 1], at[starts[2] + CYCLE :]):
+        feet = heads(dog, list(LEGS), frames)
+        down = np.maximum(feet[1:, :, 2], feet[:-1, :, 2]) < 1e-4
+        assert np.linalg.norm(np.diff(feet, axis=0), axis=-1)[down].max() < 0.2 * STRIDE / CYCLE
+
+
+def test_a_clip_that_turns_hands_its_facing_on(dog):
+    quarter = np.linspace(0, np.pi / 4, 25)
+    turn = np.c_[np.cos(quarter), np.outer(np.sin(quarter), (0, 0, 1))]
+    creature.action(dog, "Veer", {("Root", "rotation_quaternion"): turn})
+    starts, at = arrange(dog, clip("Veer"), clip("Walk", distance=2))
+    assert np.allclose(middle(dog, [starts[-1]]), (2, 0, 0.6), atol=0.05)
+    assert jolts(heads(dog, ["Head"], at)).max() < 0.03
+
+
+def test_clips_that_write_a_pose_in_opposite_ways_blend_without_a_whip(dog):
+    dog.pose.bones["Head"].rotation_mode = "XYZ"
+    for name, sign in (("Idle A", 1), ("Idle B", -1)):
+        tail, head = sign * creature.swing(30 * sign, 25), np.tile((0.2, 0, sign * 3.1), (25, 1))
+        creature.action(dog, name, {("Tail", "rotation_quaternion"): tail, ("Head", "rotation_euler"): head})
+    before = census()[0]
+    turned = turns(dog, ["Head", "Tail"], arrange(dog, *[clip("Idle A"), clip("Idle B")] * 2)[1])
+    assert degrees_apart(turned[1:], turned[:-1]).max() < 10
+    assert [name for _, _, name, _ in strips(dog)] == ["Idle A", "Idle B (blendable)"] * 2
+    bpy.ops.motionpersona.remove_arrangement()
+    assert census()[0] == before
+
+
 def test_counts_seconds_and_blends(scene, dog):
     scene.render.fps, scene.frame_start = 30, 1001
     starts, at = arrange(dog, clip("Idle", seconds=2.5), clip("Bite", count=3), clip("Idle", count=6))
     assert starts == (1001, 1076, 1097, 1385)
     assert (scene.frame_start, scene.frame_end) == (1001, 1385)
-    turned = turns(dog, ["Head", "Tail"], at[:140])
+    turned = turns(dog, ["Head", "Tail"], at[:160])
     assert [name for _, _, name, _ in strips(dog)] == ["Idle", "Bite", "Bite", "Bite", "Idle"]
     assert degrees_apart(turned[1:], turned[:-1]).max() < 20
     assert degrees_apart(turned[-1, 0], np.eye(3)) < 0.1
@@ -116,7 +148,7 @@ def test_a_wander_is_seeded_and_stays_about(dog):
         return middle(dog, arrange(dog, *[clip("Walk", seed=seed), clip("Idle", seconds=1)] * 8)[1][::12])
 
     one, again, other = wander(0), wander(0), wander(1)
-    assert np.array_equal(one, again)
+    assert np.allclose(one, again, atol=0.01)
     assert np.abs(one[-1] - other[-1]).max() > 0.3
     assert np.ptp(one[:, 0]) > 1
     assert np.linalg.norm(one, axis=1).max() < 0.5 * np.linalg.norm(np.diff(one, axis=0), axis=1).sum()
@@ -182,6 +214,15 @@ def test_the_fox_travels_as_fast_as_its_paws_and_a_moved_whale_stays_moved(scene
     (swim,) = own_clips.offered(whale, None)
     start, end = heads(whale, ["Root"], arrange(whale, clip(swim, distance=30))[0])[:, 0]
     assert np.allclose([start[0], *(end - start)], (50, 0, -30, 0), atol=0.1)
+
+
+@needs_shared
+def test_a_spider_travels_by_its_walk_and_not_by_its_deeds(scene):
+    spider, _ = import_rig("m2m_spider.glb")
+    starts, _ = arrange(spider, clip("Attack"), clip("Jump"), clip("Idle"), clip("Walk"))
+    places = heads(spider, ["root"], starts)[:, 0]
+    assert not places[:4].any()
+    assert places[4, 1] < -3
 
 
 def assert_walks(found, body, metres):

@@ -1,5 +1,7 @@
 """What can be read of any armature, humanoid or not: its joints, its axes, and the actions that fit it."""
 
+from typing import TypeAlias
+
 import bpy
 import numpy as np
 
@@ -14,7 +16,7 @@ from .rigs import MAX_BONES
 
 DERIVED = "motionpersona_derived"  # marks an action that serves an arrangement
 MIN_FIT = 0.8  # the share of an action's bones that the armature must have
-Owner = bpy.types.PoseBone | bpy.types.Object
+Owner: TypeAlias = bpy.types.PoseBone | bpy.types.Object
 Curves = dict[tuple[str, int], bpy.types.FCurve]
 
 
@@ -52,7 +54,10 @@ def curves_of(armature: bpy.types.Object, action: bpy.types.Action, slot: bpy.ty
     return {(curve.data_path, curve.array_index): curve for curve in found if not (curve.group and curve.group.mute)}
 
 
-def fits(armature: bpy.types.Object, action: bpy.types.Action) -> bool:
+def is_clip(armature: bpy.types.Object, action: bpy.types.Action) -> bool:
+    """It fits the armature's bones, and is neither a take nor part of an arrangement."""
+    if takes.KEY in action or DERIVED in action:
+        return False
     paths = {path[: path.find('"]') + 2] for path, _ in curves_of(armature, action) if path.startswith("pose.bones[")}
     own = paths & {bone.path_from_id() for bone in armature.pose.bones}
     return bool(own) and len(own) >= MIN_FIT * len(paths)
@@ -76,7 +81,7 @@ def other_animation(armature: bpy.types.Object, action: bpy.types.Action) -> lis
 
 
 def own_actions(armature: bpy.types.Object) -> list[bpy.types.Action]:
-    return [a for a in bpy.data.actions if takes.KEY not in a and DERIVED not in a and fits(armature, a)]
+    return [a for a in bpy.data.actions if is_clip(armature, a)]
 
 
 def sampled(found: Curves, owner: Owner, name: str, frames: Array) -> Array:

@@ -5,8 +5,7 @@ Travel is keyed on the object's delta transform, so that its own location and ro
 
 import hashlib
 import json
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 
@@ -14,6 +13,7 @@ from ..errors import Refusal
 from ..planning.arranging import Strip
 from . import curves
 from .any_rig import DERIVED
+from .blending import Reel
 from .readback import slot_for
 
 FORMAT_VERSION = 1
@@ -31,15 +31,6 @@ _STRIP = (
     "blend_out",
 )
 _SWITCHES = ("mute", "use_reverse", "blend_type", "extrapolation", "use_animated_influence", "use_animated_time")
-
-
-class Reel(NamedTuple):
-    """An action as strips play it."""
-
-    action: bpy.types.Action
-    first: float
-    cycle: int  # frames
-    loops: bool
 
 
 def _record(armature: bpy.types.Object) -> dict[str, Any]:
@@ -105,7 +96,7 @@ def _strip(armature: bpy.types.Object, name: str, action: bpy.types.Action, star
 def lay(
     armature: bpy.types.Object,
     strips: list[Strip],
-    reels: Mapping[str, Reel],
+    reels: list[Reel],
     travel: bpy.types.Action | None,
     start: int,
 ) -> None:
@@ -122,7 +113,7 @@ def lay(
     data.use_nla, last = True, start + strips[-1].start + strips[-1].length
     others = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
     for number, (planned, following) in enumerate(zip(strips, [*strips[1:], None], strict=True), 1):
-        reel, rate = reels[planned.clip], abs(planned.rate)
+        reel, rate = reels[number - 1], abs(planned.rate)
         # It plays on while the next fades in, and then fades out: bones that the next has no keys for go to rest.
         fade = min(following.blend, following.length - following.blend) if following else 0
         frames = planned.length + fade + (following.blend if following else 0)

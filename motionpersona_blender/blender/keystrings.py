@@ -35,10 +35,10 @@ def _read(armature: bpy.types.Object, text: str) -> tuple[Joints, Parsed]:
     joints = any_rig.joints(armature)
     parsed = keystrings.parse(text, joints)
     for track in parsed.tracks:
-        bone = track.joint != WHOLE and armature.data.bones[joints.names[track.joint]]
-        fixed = bone and bone.use_connect and not track.turns
+        name = joints.name(track.joint)
+        fixed = track.joint != WHOLE and not track.turns and armature.data.bones[name].use_connect
         if fixed and norm(track.values - joints.local[track.joint, :3, 3]).max() > 0.01 * joints.size:
-            raise Refusal(f"Line {track.line}: '{bone.name}' is connected to its parent, and can only be rotated")
+            raise Refusal(f"Line {track.line}: '{name}' is connected to its parent, and can only be rotated")
     return joints, parsed
 
 
@@ -201,7 +201,7 @@ def export(context: bpy.types.Context, armature: bpy.types.Object, action: bpy.t
     below, turned = np.zeros(len(joints.names) + 1), {joint for joint, _, _, turns in motions if turns}
     for bone, parent in list(enumerate(joints.parents))[::-1]:
         below[parent] = max(below[parent], below[bone] + (bone in turned))
-    tracks, chains = [], {}
+    tracks, chains = [], dict[int, Array]()
     for joint, moved, shifts, turns in motions:
         if shifts:
             tracks.append(_positions(joint, at, moved[:, :3, 3], joints))

@@ -1,7 +1,7 @@
 """The clips that a rig brings along: arranged in the NLA on any rig, or read as a Clip on a humanoid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,22 +9,18 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..language.joints import WHOLE, Joints
-from ..motion import borrowing, bvh, joint_keys, strides
+from ..motion import borrowing, bvh, joint_keys
 from ..motion import rotations as rot
 from ..motion.arrays import Array, norm
 from ..motion.clip import FPS, Clip
-from ..motion.humanoid import ancestry
-from ..motion.strides import Stride
 from ..planning import arranging
 from ..planning.plan import LAST_FRAME
 from ..planning.steps import BVH, CLIP, MAX_SECONDS, MAX_STEPS, MODEL, Staged, Step
-from . import any_rig, arrangement, curves, layers, paths, readback, settings
-from .baking import rotation_property
+from . import any_rig, arrangement, blending, layers, paths, readback, settings
+from .creature import PLACEMENT, Creature, keeps_the_object
 from .subject import Subject
 
 MAX_FOLDER_ENTRIES = 50_000
-PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 
 def _files(folder: Path | None) -> dict[str, Path]:
@@ -42,7 +38,7 @@ def offered(armature: bpy.types.Object, folder: Path | None) -> dict[str, str]:
 
 def _action(armature: bpy.types.Object, name: str, fps: float) -> bpy.types.Action:
     action = bpy.data.actions.get(name)
-    if action is None or not any_rig.fits(armature, action):
+    if action is None or not any_rig.is_clip(armature, action):
         raise Refusal(f"'{armature.name}' has no clip called '{name}'")
     if np.ptp(action.frame_range) > MAX_SECONDS * fps:
         raise Refusal(f"The clip '{name}' is longer than {MAX_SECONDS} s")
@@ -63,113 +59,6 @@ def as_clip(subject: Subject, step: Step, folder: Path | None) -> Clip:
     turns = moved[:, :3, :3]
     clip = replace(clip, root=rot.apply(turns, clip.root) + moved[:, :3, 3], rotations=turns[:, None] @ clip.rotations)
     return borrowing.grounded(clip, subject.body, step.action)
-
-
-@dataclass(frozen=True)
-class _Creature:
-    armature: bpy.types.Object
-    joints: Joints
-    frame: Array  # (4, 4) from its own space, with the origin amid its feet and facing -Y, to the armature's
-
-    @staticmethod
-    def of(armature: bpy.types.Object) -> "_Creature":
-        joints, (up, forward), frame = any_rig.joints(armature), any_rig.axes(armature), np.eye(4)
-        frame[:3, :3] = np.c_[np.cross(up, forward), -forward, up]
-        heads = joints.rest[:, :3, 3] @ frame[:3, :3]
-        frame[:3, 3] = frame[:3, :3] @ (
-            heads[heads[:, 2] <= heads[:, 2].min() + 0.3 * np.ptp(heads[:, 2])].mean(0) * (1, 1, 0)
-        )
-        return _Creature(armature, joints, frame)
-
-    def frames(self, action: bpy.types.Action) -> Array:
-        first, last = action.frame_range
-        return first + np.arange(round(last - first) + 1)
-
-    def stride(self, action: bpy.types.Action, fps: float) -> Stride:
-        armature, frames, parents = self.armature, self.frames(action), self.joints.parents
-        index = {bone.name: number for number, bone in enumerate(armature.pose.bones)}
-        world = readback.matrices(armature, action, [index[name] for name in self.joints.names], frames)
-        whole = any_rig.whole_motion(any_rig.curves_of(armature, action), armature, frames)
-        own = np.linalg.inv(self.frame) @ whole @ np.linalg.inv(armature.matrix_world)
-        poses = (own[:, None] @ world)[..., :3, :]
-        points, tails = poses[..., 3], poses[..., 3] + poses[..., 1] * self.joints.lengths[:, None]
-        # A root or a control that stays behind is no part of the body.
-        carried = np.bincount(np.concatenate([ancestry(bone, parents) for bone in range(len(parents))]))
-        helpers = (2 * carried > len(parents)) | (np.array(parents) == WHOLE)
-        helpers |= [not armature.data.bones[name].use_deform for name in self.joints.names]
-        body = ~helpers | (norm(np.ptp(points, axis=0)) > 1e-4 * self.joints.size)
-        body |= ~body.any()
-        return strides.measure(points[:, body], action.name, self.joints.size, fps, tails[:, body])
-
-    def moved(self, places: Array, yaws: Array) -> Array:
-        """(frames, 4, 4) in the armature's space."""
-        out = np.tile(np.eye(4), (len(yaws), 1, 1))
-        out[:, :3, :3], out[:, :3, 3] = rot.about(2, yaws), places
-        return self.frame @ out @ np.linalg.inv(self.frame)
-
-    def in_place(self, action: bpy.types.Action, stride: Stride) -> bpy.types.Action:
-        """A copy that leaves the object alone, and whose root motion is left to the travel track."""
-        armature, frames, found = self.armature, self.frames(action), any_rig.curves_of(self.armature, action)
-        copy, count = action.copy(), np.arange(len(frames)) * stride.rooted
-        copy.name, copy.use_fake_user, copy[any_rig.DERIVED] = f"{action.name} (in place)", False, True
-        bag = curves.bag(copy, readback.slot_for(armature, copy))
-        moved = np.linalg.inv(self.moved(np.outer(count, stride.moves[0]), count * stride.spin))
-        moved, written = moved @ any_rig.whole_motion(found, armature, frames), {}
-        tops = (
-            [] if np.allclose(moved, np.eye(4), atol=1e-5) else np.flatnonzero(np.array(self.joints.parents) == WHOLE)
-        )
-        for top in tops:
-            bone, rest = armature.pose.bones[self.joints.names[top]], self.joints.local[top]
-            pose = moved @ any_rig.in_parent(found, bone, rest, frames)
-            written[bone, "location"] = (pose[:, :3, 3] - rest[:3, 3]) @ any_rig.location_axes(bone, rest)
-            written[bone, rotation_property(bone)] = joint_keys.to_mode(
-                rest[:3, :3].T @ pose[:, :3, :3], bone.rotation_mode
-            )
-        dropped = {*PLACEMENT, *(bone.path_from_id(name) for bone, name in written)}
-        for curve in [curve for curve in bag.fcurves if curve.data_path in dropped]:
-            bag.fcurves.remove(curve)
-        for (bone, name), values in written.items():
-            any_rig.put_smooth(bag, bone, name, frames, values, eased=False)
-        return copy
-
-    def placed(self) -> tuple[Array, Array]:
-        """The object's (4, 4) in its parent without our travel, and the (3, 3) of its own rotation alone."""
-        armature, home, out = self.armature, arrangement.home(self.armature), np.eye(4)
-        mode, own = armature.rotation_mode, any_rig.transforms({}, armature, np.zeros(1))[0]
-        delta = home.get(f"delta_{rotation_property(armature)}", (0, 0, 1, 0))
-        out[:3, :3] = joint_keys.from_mode(np.array([delta]), mode)[0] @ own[:3, :3]
-        out[:3, :3] *= np.multiply(armature.scale, armature.delta_scale)
-        out[:3, 3] = own[:3, 3] + home["delta_location"]
-        return out, own[:3, :3]
-
-    def travel(self, planned: arranging.Arrangement, start: int) -> bpy.types.Action:
-        armature, (placed, own), at = self.armature, self.placed(), start + np.arange(len(planned.yaws), dtype=float)
-        moved, scale = self.moved(planned.places, planned.yaws), np.multiply(armature.scale, armature.delta_scale)
-        turns = placed[:3, :3] / scale @ moved[:, :3, :3]
-        pivots = (placed @ moved @ self.frame[:, 3])[:, :3]
-        shifts = pivots - turns @ (scale * self.frame[:3, 3]) - np.array(armature.location)
-        keyed = {"delta_location": (shifts, 0.001 * self.joints.size * np.abs(scale).mean())}
-        if planned.yaws.any():
-            keyed[f"delta_{rotation_property(armature)}"] = (
-                joint_keys.to_mode(turns @ own.T, armature.rotation_mode),
-                1e-3,
-            )
-        action = curves.new_action(armature, f"{armature.name} Travel")
-        action[any_rig.DERIVED] = True
-        for name, (values, allowed) in keyed.items():
-            keys = joint_keys.thinned(at, values, allowed, eased=False)
-            any_rig.put_smooth(curves.bag(action), armature, name, at[keys], values[keys], eased=False)
-        return action
-
-
-def _keeps_the_object(armature: bpy.types.Object, actions: Sequence[bpy.types.Action]) -> bool:
-    """Imported actions often key the object. That is harmless if all do so alike, and hold it where it is."""
-    keyed = [{k: c for k, c in any_rig.curves_of(armature, action).items() if k[0] in PLACEMENT} for action in actions]
-    return all(found.keys() == keyed[0].keys() for found in keyed) and all(
-        np.allclose(curves.read(curve, ("co",))["co"][:, 1], getattr(armature, path)[index], atol=1e-4)
-        for found in keyed
-        for (path, index), curve in found.items()
-    )
 
 
 def _with_clips(armature: bpy.types.Object, steps: Sequence[Step]) -> list[Step]:
@@ -205,10 +94,10 @@ def _guide(context: bpy.types.Context, armature: bpy.types.Object, step: Step) -
 
 
 def arrange(context: bpy.types.Context, armature: bpy.types.Object, steps: Sequence[Step]) -> Staged:
-    """From the scene's start frame. It replaces our last arrangement, unless the user has edited that."""
+    """From the scene's start frame. It replaces our last arrangement, blending, unless the user has edited that."""
     layers.check_writable(armature)
     context.view_layer.update()
-    scene, creature, steps = context.scene, _Creature.of(armature), _with_clips(armature, steps)
+    scene, creature, steps = context.scene, Creature.of(armature), _with_clips(armature, steps)
     if abs(armature.matrix_world.determinant()) < 1e-18:
         raise Refusal(f"'{armature.name}' has a scale of zero")
     fps, start = scene.render.fps / scene.render.fps_base, scene.frame_start
@@ -223,15 +112,14 @@ def arrange(context: bpy.types.Context, armature: bpy.types.Object, steps: Seque
         raise Refusal(f"The motion would end after Blender's last frame, {LAST_FRAME}")
     if planned.yaws.any() and armature.rotation_mode == joint_keys.AXIS_ANGLE:
         raise Refusal(f"'{armature.name}' cannot turn in Axis Angle mode: give the object another rotation mode")
-    edited, safe, reels = arrangement.remove(armature), _keeps_the_object(armature, list(actions.values())), {}
+    edited, safe, reels = arrangement.remove(armature), keeps_the_object(armature, list(actions.values())), {}
     for name, action in actions.items():
         stride, keys_object = measured[name], any(path in PLACEMENT for path, _ in any_rig.curves_of(armature, action))
         played = creature.in_place(action, stride) if stride.rooted or (keys_object and not safe) else action
-        reels[name] = arrangement.Reel(played, action.frame_range[0], len(stride.moves), stride.loops)
+        reels[name] = blending.Reel(played, action.frame_range[0], len(stride.moves), stride.loops)
     travel = creature.travel(planned, start) if planned.places.any() or planned.yaws.any() else None
-    arrangement.lay(armature, planned.strips, reels, travel, start)
+    arrangement.lay(armature, planned.strips, blending.matched(armature, planned.strips, reels), travel, start)
     scene.frame_end, metres = max(scene.frame_end, last), norm(np.diff(planned.places, axis=0)).sum() / stage.metre
-    starts = {strip.step: start + strip.start for strip in planned.strips[::-1]}
-    line = f"Arranged {len(planned.strips)} of the rig's own clips in the NLA: frames {start} to {last}"
+    line = f"Arranged the rig's own clips in the NLA: frames {start} to {last}"
     line += f", {metres:.1f} m" * bool(travel) + ". The arrangement that you edited is kept, muted" * edited
-    return Staged(line, (*sorted(starts.values()), last))
+    return Staged(line, (*(start + frame for frame in planned.starts), last))

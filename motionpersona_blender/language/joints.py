@@ -77,7 +77,7 @@ class Joints:
 
     def _along(self, path: str) -> list[int]:
         """What the last name in a path may be. The first may be unknown: it is the name of some other object."""
-        parts, found = path.split("/"), []
+        parts, found = path.split("/"), list[int]()
         longest = 1 + max(name.count("/") for name in (self.armature, *self.names)) if len(parts) > 1 else 1
         while len(parts) > bool(found):
             for count in range(min(longest, len(parts)), 0, -1):

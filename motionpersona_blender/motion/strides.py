@@ -23,6 +23,7 @@ class Stride(NamedTuple):
     spin: float  # radians during each frame
     loops: bool
     rooted: bool  # the clip holds this travel itself
+    gait: bool = False  # by its name, a way of getting about rather than one deed
 
     @property
     def speed(self) -> float:
@@ -69,7 +70,8 @@ def _pushed(points: Array, size: float, sure: bool) -> Array | None:
     down *= np.exp(-(lows[feet] - lows[feet].min()) / (0.04 * np.ptp(heights)))  # toes tell more than ankles
     pushes = -np.diff(points[:, feet], axis=0) * (1, 1, 0)
     mean = np.einsum("tf,tfi->i", down, pushes) / down.sum()
-    if norm(mean) * len(pushes) < (0.3 if sure else 1.0) * np.median(reach[feet]):
+    usual_reach = float(np.median(reach[feet]))
+    if norm(mean) * len(pushes) < (0.3 * usual_reach if sure else max(usual_reach, 0.15 * size)):
         return None
     way = rot.about(2, np.round(np.arctan2(mean[1], mean[0]) / (np.pi / 4)) * np.pi / 4)[:, 0]
     along = pushes @ way
@@ -79,6 +81,8 @@ def _pushed(points: Array, size: float, sure: bool) -> Array | None:
     speeds = (trust * (down * along).sum(1) / (down.sum(1) + 1e-30) + 0.1 * usual) / (
         trust + 0.1
     )  # in the air, the body carries on
+    if not sure and np.percentile(speeds, 20) < 0.4 * speeds.mean():
+        return None  # a lunge or a sway
     speeds = smooth(np.tile(speeds, 3), 0.7)[len(speeds) : 2 * len(speeds)]
     return np.outer(np.maximum(speeds.mean() + SURGE * (speeds - speeds.mean()), 0), way)
 
@@ -95,16 +99,18 @@ def measure(points: Array, name: str, size: float, fps: float, tails: Array | No
     still = points if tails is None else np.concatenate([points, tails], 1)
     still = _without(still, *rooted) if rooted else still
     gap, steps = norm(still[-1] - still[0]).max(), norm(np.diff(still, axis=0)).max(1)
-    loops = bool(gap < max(2 * steps[[0, -1]].max(), 0.015 * size))
+    resting, swims, flies, named = (bool(words.search(name)) for words in (RESTING, SWIMS, FLIGHTS, GAITS))
+    gait = not resting and (swims or flies or named or "fwd" in name)
+    loops = bool(gap < max(2 * (max if gait else min)(steps[[0, -1]]), 0.015 * size))
+    gait &= loops
     lacks_end = loops and gap > max(0.3 * steps[[0, -1]].mean(), 1e-4 * size)  # its first frame follows its last
     if rooted:
         yaw, shift = rooted
         moves = rot.about(2, -yaw * np.arange(count + lacks_end) / count) @ shift / count
-        return Stride(moves, yaw / count, loops, True)
-    resting, swims, flies, named = (bool(words.search(name)) for words in (RESTING, SWIMS, FLIGHTS, GAITS))
+        return Stride(moves, yaw / count, loops, True, gait)
     cycle = np.r_[points, points[:1]] if lacks_end else points
     pushed = _pushed(cycle, size, named) if (loops or named) and not (resting or swims or flies) else None
     if pushed is None:
         speed = (FLIGHT_SPEED if flies else SWIM_SPEED * (swims or named)) * (not resting)
         pushed = np.tile(-Y * speed * size / fps, (len(cycle) - 1, 1))
-    return Stride(pushed, 0.0, loops, False)
+    return Stride(pushed, 0.0, loops, False, gait and bool(pushed.any()))

@@ -11,14 +11,14 @@ import numpy as np
 
 from ..errors import Refusal
 from ..motion import rotations as rot
-from ..motion.arrays import Array, Y, Z, norm, smooth, smoothstep, unit, wrapped
+from ..motion.arrays import Array, norm, smoothstep, wrapped
 from ..motion.strides import RESTING, Stride
+from . import steering
 from .steps import Step
 
-BLEND_S, TRAVEL_S, PAUSE_S = 0.3, 3.0, 2.0
+MIN_BLEND_S, MAX_BLEND_S, TRAVEL_S, PAUSE_S = 0.3, 0.9, 3.0, 2.0
 MIN_RATE, MAX_RATE = 0.1, 5.0  # of a clip's own speed
 MAX_STRIPS, MAX_REPEAT, MAX_TOTAL_S = 300, 1000, 3600
-TURN_RADIUS, ROAM_RADIUS = 0.7, 3.0  # in body lengths
 
 
 class Strip(NamedTuple):
@@ -28,10 +28,12 @@ class Strip(NamedTuple):
     length: int  # until the next starts to fade in over it
     blend: int  # how long it takes to fade in
     rate: float  # below 0, it plays backwards
+    played: int  # if it carries on the loop of the strip before: for how long that has run
 
 
 class Arrangement(NamedTuple):
     strips: list[Strip]
+    starts: list[int]  # of each step
     places: Array  # (frames, 3)
     yaws: Array  # (frames,)
 
@@ -54,6 +56,24 @@ class _Cue(NamedTuple):
     blend: int
 
 
+def _pauses(name: str, stride: Stride, fps: float) -> bool:
+    """An idle, or a pose that is held."""
+    return not stride.speed and (bool(RESTING.search(name.lower())) or len(stride.moves) < 0.25 * fps)
+
+
+def _blend(before: _Cue, step: Step, stage: Stage) -> int:
+    """Frames. A slow gait takes half a cycle to start or stop, and a deed starts promptly."""
+    stride, fps = stage.strides[step.action], stage.fps
+    halves = [len(s.moves) / 2 / pace for s, pace in ((before.stride, before.step.pace), (stride, step.pace)) if s.gait]
+    lasting = stride.gait or (stride.loops and _pauses(step.action, stride, fps))
+    restarts = before.stride.loops and not (before.stride.gait or _pauses(before.step.action, before.stride, fps))
+    slowest = MAX_BLEND_S if lasting and not restarts else MIN_BLEND_S
+    wanted = np.clip(min(halves, default=np.inf), MIN_BLEND_S * fps, slowest * fps)
+    covers = step.distance * stage.metre / stride.speed / step.pace if stride.speed else 0
+    frames = step.seconds * fps or covers or (np.inf if lasting else len(stride.moves) / step.pace)
+    return max(round(min(wanted, frames / 3)), 1)
+
+
 def _cues(steps: Sequence[Step], stage: Stage) -> list[_Cue]:
     """A clip that does not end as it starts is blended into itself for each repeat."""
     cues: list[_Cue] = []
@@ -69,9 +89,7 @@ def _cues(steps: Sequence[Step], stage: Stage) -> list[_Cue]:
         first = replace(step, **share, count=step.count if stride.loops else min(step.count, 1))
         later = replace(first, degrees=0, direction=first.direction * (first.direction == "backward"))
         for part in range(parts):
-            frames = first.seconds * stage.fps or (np.inf if stride.loops and stride.speed else once)
-            blend = max(round(min(BLEND_S * stage.fps, frames / 3)), 1) * bool(cues)
-            cues.append(_Cue(later if part else first, number, stride, blend))
+            cues.append(_Cue(later if part else first, number, stride, _blend(cues[-1], first, stage) if cues else 0))
     return cues
 
 
@@ -88,36 +106,10 @@ def _roaming(steps: Sequence[Step], stage: Stage) -> set[int]:
     return legs
 
 
-def _angle(step: Step, place: Array, yaw: float, stage: Stage, rng: np.random.Generator | None) -> float:
-    side = {"left": 1, "right": -1}.get(step.direction, 0) * (step.direction not in step.action.lower())
-    if rng is None:
-        return float(np.radians(step.degrees or 90 * abs(side)) * (side or 1))
-    home = float(wrapped(np.arctan2(-place[0], place[1]) - yaw))
-    side = side or (np.sign(home) if norm(place) > ROAM_RADIUS * stage.size else rng.choice((-1, 1)))
-    return float(side * np.radians(rng.uniform(50, 130) if place.any() else rng.uniform(20, 60)))
-
-
-def _route(guide: Array, place: Array, yaw: float, stage: Stage) -> Array:
-    """Even (points, 3) that leave the way it faces, and follow a path or stop short of a target."""
-    reach, ahead = TURN_RADIUS * stage.size, rot.about(2, yaw) @ -Y
-    if len(guide) == 1:
-        gap = (guide[0] - place) * (1, 1, 0)
-        guide = (place + unit(gap) * max(norm(gap) - reach, 0.1 * reach))[None]
-    gap, across = guide[0] - place, np.cross(Z, ahead)
-    lead = [place, place + ahead * min(0.5 * reach, 0.3 * norm(gap))] if norm(gap) > 1e-6 else []
-    if lead and gap @ ahead < 0:
-        lead.append(lead[1] + across * reach * (1 if gap @ across > 0 else -1))
-    line = np.array([*lead, *guide])
-    along = np.r_[0, norm(np.diff(line, axis=0)).cumsum()]
-    at = np.linspace(0, along[-1], int(np.clip(20 * along[-1] / reach, 8, 100_000)))
-    return smooth(np.stack([np.interp(at, along, column) for column in line.T], 1), min(5, len(at) / 8), True)
-
-
 def _timing(cue: _Cue, distance: float, stretch: float, stage: Stage) -> tuple[float, float]:
     """The strip's length in frames, and the clip's rate."""
     step, cycle, speed = cue.step, len(cue.stride.moves), cue.stride.speed
-    pauses = not speed and bool(RESTING.search(step.action.lower()))
-    usual = TRAVEL_S if speed else PAUSE_S * pauses
+    usual = TRAVEL_S if cue.stride.gait else PAUSE_S * _pauses(step.action, cue.stride, stage.fps)
     own = distance / speed if distance and speed else cycle * step.count  # frames of the clip
     if step.seconds:
         return step.seconds * stage.fps, own / (step.seconds * stage.fps) if own else step.pace
@@ -132,9 +124,9 @@ def _weights(length: int, blend: int, out: int) -> Array:
     return np.minimum(middles / max(blend, 1e-9), 1) * np.clip(1 - (middles - length) / max(out, 1e-9), 0, 1)
 
 
-def _covered(stride: Stride, rate: float, count: int) -> Array:
-    """(count, 4) travel and turn during each frame of a strip."""
-    cycle, at = len(stride.moves), np.arange(count + 1) * abs(rate)
+def _covered(stride: Stride, rate: float, played: int, count: int) -> Array:
+    """(count, 4) travel and turn during each frame of a strip, once it has `played` that many."""
+    cycle, at = len(stride.moves), (played + np.arange(count + 1)) * abs(rate)
     each = np.c_[stride.moves, np.full(cycle, stride.spin)]
     sums = np.r_[np.zeros((1, 4)), (each if rate > 0 else -each[::-1]).cumsum(0)]
     passes, within = np.divmod(at, cycle) if stride.loops else (0 * at, at)
@@ -142,25 +134,38 @@ def _covered(stride: Stride, rate: float, count: int) -> Array:
     return np.diff(totals, axis=0)
 
 
-def _strip(cue: _Cue, start: int, out: int, distance: float, stretch: float, stage: Stage) -> tuple[Strip, Array]:
+def _strip(
+    cue: _Cue, before: Strip | None, out: int, distance: float, stretch: float, stage: Stage
+) -> tuple[Strip, Array]:
     """And its (frames, 4) travel and turn, faded in and out as its pose is."""
     (step, number, stride, blend), name = cue, cue.step.action
-    frames, rate = _timing(cue, distance, stretch, stage)
+    start, (frames, rate) = before.start + before.length if before else 0, _timing(cue, distance, stretch, stage)
     if distance and stride.speed and stride.loops and not step.seconds:
         frames += (blend - out) / 2
     if not MIN_RATE <= rate <= MAX_RATE:
         raise Refusal(f"'{name}' would have to play at {rate:.2g} times its speed: change its time or its distance")
-    if start + frames > MAX_TOTAL_S * stage.fps or (frames + 2 * out) * rate > MAX_REPEAT * max(len(stride.moves), 24):
-        raise Refusal(f"'{name}' would take too long: the limits are {MAX_TOTAL_S} s and {MAX_REPEAT} repeats")
     backward = step.direction == "backward" and stride.moves.sum(0)[1] <= 0
     length, rate = max(round(frames), blend, 1), -rate if backward and stride.speed else rate
-    weights, covered = _weights(length, blend, out), _covered(stride, rate, length + out)
+    carries_on = before and stride.loops and (before.clip, before.rate) == (name, rate)
+    played = before.played + before.length if before and carries_on else 0
+    repeats = (played + length + 2 * out) * abs(rate) / len(stride.moves) * (stride.loops and len(stride.moves) > 1)
+    if start + length > MAX_TOTAL_S * stage.fps or repeats > MAX_REPEAT:
+        raise Refusal(f"'{name}' would take too long: the limits are {MAX_TOTAL_S} s and {MAX_REPEAT} repeats")
+    weights, covered = _weights(length, blend, out), _covered(stride, rate, played, length + out)
     if distance and not stride.speed:
         covered[:, 1] = 1 if backward else -1
     turn, covered = covered[:, 3].sum() if not stride.loops else covered[:length, 3].sum(), covered * weights[:, None]
     covered[:, 3] *= turn / (covered[:, 3].sum() or 1)  # a turn is made in full, however it fades
     covered[:, :3] *= distance / (norm(covered[:, :3]).sum() or 1) if distance else 1
-    return Strip(name, number, start, length, blend, rate), covered
+    return Strip(name, number, start, length, blend, rate, played), covered
+
+
+def _joined(strips: list[Strip]) -> list[Strip]:
+    """A loop that carries on stays one strip, and so keeps in step."""
+    out: list[Strip] = []
+    for strip in strips:
+        out.append(out.pop()._replace(length=strip.played + strip.length) if strip.played else strip)
+    return out
 
 
 def arrange(steps: Sequence[Step], stage: Stage) -> Arrangement:
@@ -172,29 +177,29 @@ def arrange(steps: Sequence[Step], stage: Stage) -> Arrangement:
     origin = np.r_[place, yaw]
     for cue, out in zip(cues, [*(cue.blend for cue in cues[1:]), 0], strict=True):
         step, rng = cue.step, np.random.default_rng([cue.step.seed, len(strips)]) if cue.number in roaming else None
-        angle, distance, route = _angle(step, place, yaw, stage, rng), step.distance * stage.metre, None
-        arc = TURN_RADIUS * stage.size * abs(angle)
+        angle, distance, route = steering.angle(step, place, yaw, stage.size, rng), step.distance * stage.metre, None
+        arc = steering.TURN_RADIUS * stage.size * abs(angle)
         if (guide := stage.guides.get(cue.number)) is not None:
             if cue.stride.speed or len(guide) > 1:
-                route = _route(guide, place, yaw, stage)
+                route = steering.route(guide, place, yaw, stage.size)
                 along = np.r_[0, norm(np.diff(route, axis=0)).cumsum()]
                 distance = min(distance or np.inf, along[-1])
             else:
                 angle = float(wrapped(np.arctan2(guide[0, 0] - place[0], place[1] - guide[0, 1]) - yaw))
         elif step.degrees and cue.stride.speed and not (distance or step.seconds or step.count or cue.stride.spin):
             distance = 0.6 * arc  # a turn and no more
-        strip, covered = _strip(cue, start, out, distance, rng.uniform(0.7, 1.5) if rng else 1, stage)
+        stretch = rng.uniform(0.7, 1.5) if rng else 1
+        strip, covered = _strip(cue, strips[-1] if strips else None, out, distance, stretch, stage)
         gone = np.r_[0, norm(covered[:, :3]).cumsum()]
         if route is not None:
             ways, went = np.gradient(route, axis=0), covered[:, :3].sum(0)
             headings = np.unwrap(np.arctan2(ways[:, 0], -ways[:, 1])) - np.arctan2(went[0], -went[1])
             yaws = np.interp(gone, along, headings)
-            yaws += (wrapped(yaws[0] - yaw) - (yaws[0] - yaw)) - wrapped(yaws[0] - yaw) * (
-                1 - smoothstep(gone / stage.size)
-            )
+            yaws += yaw - yaws[0] + wrapped(yaws[0] - yaw) * smoothstep(gone / stage.size)
             moves = np.diff(np.stack([np.interp(gone, along, column) for column in route.T], 1), axis=0)
         else:
             # A wander bends all along each leg. Other turns come first, and take a third of a given distance at most.
+            angle *= min(2 * gone[-1] / arc, 1) if rng else 1
             span = gone[-1] if rng else min(arc, gone[-1] / (3 if step.distance else 1))
             share = gone / span if span else np.arange(len(gone)) / min(strip.length, stage.fps)
             yaws = yaw + np.r_[0, covered[:, 3].cumsum()] + angle * smoothstep(share) * (not cue.stride.spin)
@@ -206,4 +211,5 @@ def arrange(steps: Sequence[Step], stage: Stage) -> Arrangement:
     for strip, piece in zip(strips, pieces, strict=True):
         changes[strip.start + 1 : strip.start + 1 + len(piece)] += piece
     totals = origin + changes.cumsum(0)
-    return Arrangement(strips, totals[:, :3], totals[:, 3])
+    starts = sorted({strip.step: strip.start for strip in strips[::-1]}.values())
+    return Arrangement(_joined(strips), starts, totals[:, :3], totals[:, 3])
