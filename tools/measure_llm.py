@@ -22,10 +22,10 @@ SWING_DEGREES = 10
 # A creature's file, a prompt, and a pattern for the bones of each part that must move.
 KEY_PROMPTS = (
     ("quat_whale.fbx", "flap its tail", ["tail"]),
-    ("quat_whale.fbx", "nod its head", ["head|neck"]),
-    ("khronos_fox.glb", "wag the tail", ["tail"]),
     ("khronos_fox.glb", "look left and right", ["head|neck"]),
     ("m2m_bird.glb", "flap both wings", [r"wing.*[._]l$", r"wing.*[._]r$"]),
+    ("quat_whale.fbx", "nod its head", ["head|neck"]),
+    ("khronos_fox.glb", "wag the tail", ["tail"]),
     ("m2m_bird.glb", "peck at the ground", ["head|neck"]),
 )
 Verdicts = dict[str, bool]
@@ -60,8 +60,8 @@ def swings(armature: bpy.types.Object) -> dict[str, float]:
     return dict(zip(armature.pose.bones.keys(), degrees_apart(turns, turns[0]).max(0).tolist(), strict=True))
 
 
-def keys(endpoint: Endpoint, folder: Path) -> Iterator[Verdicts]:
-    for file, text, parts in KEY_PROMPTS:
+def keys(endpoint: Endpoint, folder: Path, count: int) -> Iterator[Verdicts]:
+    for file, text, parts in KEY_PROMPTS[:count]:
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         (bpy.ops.import_scene.fbx if file.endswith(".fbx") else bpy.ops.import_scene.gltf)(filepath=str(folder / file))
         armature = next(found for found in bpy.data.objects if found.type == "ARMATURE")
@@ -100,12 +100,13 @@ def main() -> None:
     parser.add_argument(
         "--rigs", type=Path, help="a folder with the creatures' files; without it, no keys are asked for"
     )
+    parser.add_argument("--keys", type=int, default=len(KEY_PROMPTS), help="how many keyframe prompts; default: all")
     arguments = parser.parse_args()
     endpoint = Endpoint(arguments.base_url, arguments.model, find_key(arguments.base_url)[0], timeout=1800)
     if arguments.every:
         report("Plans", list(plans(endpoint, arguments.every)))
     if arguments.rigs:
-        report("Keyframe strings", list(keys(endpoint, arguments.rigs)))
+        report("Keyframe strings", list(keys(endpoint, arguments.rigs, arguments.keys)))
 
 
 if __name__ == "__main__":

@@ -53,10 +53,10 @@ EXAMPLES: dict[str, list[dict[str, Any]]] = {
         {"action": "idle", "seconds": 6},
     ],
     "cough": [{"action": "cough"}],
-    "quickly run back 7m. kneel, dance": [
-        {"action": "run", "direction": "backward", "distance": 7, "unit": "m", "pace": QUICK},
+    "go back 7m. kneel, dance quickly": [
+        {"action": "walk", "direction": "backward", "distance": 7, "unit": "m"},
         {"action": "crouch"},
-        {"action": "dance"},
+        {"action": "dance", "pace": QUICK},
     ],
 }
 
@@ -154,7 +154,7 @@ class Menu:
                 steps.append(self._step(given, text))
             except Refusal as reason:
                 raise Refusal(f"Step {number}: {reason}") from reason
-        listed = plan.get("unused") if isinstance(plan.get("unused"), list) else ()
+        listed = plan["unused"] if isinstance(plan.get("unused"), list) else ()
         unused = (" ".join(words.split()) for words in listed if isinstance(words, str))
         return Reading(tuple(steps), tuple(dict.fromkeys(w for w in unused if w and _words(w) <= _words(text))))
 
@@ -177,6 +177,8 @@ class Menu:
             raise Refusal(f"'{action}' cannot take a gesture: make it a step of its own")
         if "target" in fields and not _words(fields["target"]) & _words(text):
             raise Refusal(f"The prompt does not name the target '{fields['target']}'")
+        if action not in self.actions or not acts()[fields.get("gesture", action)].sided:
+            fields.pop("side", None)
         fields["distance"] = fields.get("distance", 0) * METRES[fields.pop("unit", "m")]
         fields["count"] = int(fields.get("count", 0))
         return Step(action, **fields, source=self.clips.get(action, MODEL))
