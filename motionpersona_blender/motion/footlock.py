@@ -57,7 +57,7 @@ def lock_feet(
     ankles, shift = shifts(clip)
     # The hips go up and down with the planted feet, so that the knees keep their bend.
     bearing = smooth(np.c_[(shift[..., 2] * down).sum(1), down.sum(1)], 0.15 * clip.fps)
-    clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 1e-3)) * Z * (not edited))
+    clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 0.1)) * Z * (not edited))
     clip = lift_heels(clip, body, ankles + shift, down)
     ankles, shift = shifts(clip)
     # Soles that are weighted to the shin move with the IK, so try it once, and correct again from there.

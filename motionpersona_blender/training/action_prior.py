@@ -16,7 +16,8 @@ from .hardware import DEVICE, autocast, tensor
 from .networks import POSE, Block
 
 HARMONICS = 1, 2, 4, 8, 16, 32  # of the progress
-CUE, SURROUNDINGS, CONDITIONS = 96, 64, 256  # values for one frame's labels, for the grid, and for all that steers
+WAVES = 2 + 2 * len(HARMONICS)
+CUE, SURROUNDINGS, CONDITIONS = 48, 32, 192  # values for one frame's labels, for the grid, and for all that steers
 RECOVERY = 9  # frames, in which a pose that the action does not start from is two thirds undone
 
 
@@ -40,8 +41,7 @@ class ActionPrior(nn.Module):
         super().__init__()
         for name, size in (("latent_std", latent), ("mean", ft.COUNT), ("std", ft.COUNT)):
             self.register_buffer(name, torch.ones(size))
-        self.cue = nn.Linear(labels * (2 + 2 * len(HARMONICS)), CUE, bias=False)
-        nn.init.normal_(self.cue.weight, std=0.2)
+        self.cue = nn.Parameter(0.25 * torch.randn(labels * WAVES, CUE))
         self.surroundings = nn.Linear(len(GRID), SURROUNDINGS)
         told = len(CUED) * CUE + GOALS + SURROUNDINGS
         self.conditions = nn.Sequential(nn.Linear(told + 6, CONDITIONS), nn.SiLU())
@@ -52,15 +52,28 @@ class ActionPrior(nn.Module):
             nn.init.zeros_(layer.weight)
             nn.init.zeros_(layer.bias)
 
+    def _cues(self, labels: Tensor, progress: Tensor) -> Tensor:
+        """Each label that is on adds its own function of its progress. No more than two are on at once."""
+        weight, which = labels.topk(2)
+        angle = 2 * torch.pi * progress.gather(2, which)[..., None]
+        turns = angle * torch.tensor(HARMONICS, device=labels.device)
+        waves = torch.cat([torch.ones_like(angle), (angle / 2).cos(), turns.sin(), turns.cos()], -1) * weight[..., None]
+        rows, shares = (
+            x.reshape(-1, 2 * WAVES)
+            for x in (which[..., None] * WAVES + torch.arange(WAVES, device=labels.device), waves)
+        )
+        if self.training:  # the same sum, much quicker, in an operator that exports badly
+            cues = functional.embedding_bag(rows, self.cue, mode="sum", per_sample_weights=shares)
+        else:
+            cues = (self.cue[rows] * shares[..., None]).sum(1)
+        return cues.reshape(-1, len(CUED) * CUE)
+
     def forward(
         self, noisy: Tensor, time: Tensor, history: Tensor, labels: Tensor, progress: Tensor, goals: Tensor,
         occupancy: Tensor,
     ) -> Tensor:  # fmt: skip
         """`labels` is multi-hot, (batch, len(CUED), labels), and `progress` has the same shape."""
-        angle = 2 * torch.pi * progress[..., None]
-        turns = angle * torch.tensor(HARMONICS, device=time.device)
-        waves = torch.cat([torch.ones_like(angle), (angle / 2).cos(), turns.sin(), turns.cos()], -1)
-        cues = self.cue((waves * labels[..., None]).flatten(2)).flatten(1)
+        cues = self._cues(labels, progress)
         told = torch.cat([cues, 4 * goals, functional.silu(self.surroundings(occupancy))], 1)
         clock = time * torch.tensor([1.5, 4.0, 9.0], device=time.device)
         conditions = self.conditions(torch.cat([told, clock.sin(), clock.cos()], 1))
@@ -103,8 +116,11 @@ class Reel:
     def _occupancy(self, start: Tensor, boxes: Tensor) -> Tensor:
         (x, y, yaw), (u, v, w) = self.places[start].T[..., None], self.grid.T
         cells = [x + u * yaw.cos() - v * yaw.sin(), y + u * yaw.sin() + v * yaw.cos(), w + 0 * x]
-        points = torch.stack(cells, -1)[:, None]
-        return ((points > boxes[:, :, :1]) & (points < boxes[:, :, 1:])).all(-1).any(1).float()
+        inside = [
+            (at[:, None] - boxes[:, :, :1, axis]) * (boxes[:, :, 1:, axis] - at[:, None])
+            for axis, at in enumerate(cells)
+        ]
+        return (torch.minimum(torch.minimum(inside[0], inside[1]), inside[2]).amax(1) > 0).float()
 
     def draw(self, generator: torch.Generator, size: int) -> Batch:
         def chosen() -> Tensor:

@@ -18,7 +18,7 @@ from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet
 from ..motion.legs import sole_heights
 from ..motion.lying import LOW, rest_on_floor
-from ..motion.skeleton import CHEST, HEAD, PELVIS, REFERENCE, WRISTS
+from ..motion.skeleton import ANKLES, CHEST, HEAD, PELVIS, REFERENCE, WRISTS
 from ..motion.trajectory import Trajectory
 from ..planning.cues import LYING, REST, STANDING, Label, anchor
 from ..planning.repertoire import acts
@@ -94,7 +94,10 @@ def _cleaned(spec: Spec, sources: Sources) -> Clip:
     near = upright & (np.abs(np.arange(len(clip)) / FPS - (spec.start + spec.stop) / 2) < abs(spec.stop - spec.start))
     floor = np.percentile(lowest[near if near.sum() > 5 else upright], 15)
     clip = replace(clip, root=clip.root - floor * Z)
-    down = contacts.found(clip, performer) * (clip.root[:, 2:] > LOW[1] - 0.06)
+    # A foot that shuffles is planted too, and so is the lower one of a body that is not in the air.
+    heights, speeds = sole_heights(clip, performer), norm(np.gradient(clip.positions(performer)[:, ANKLES], axis=0))
+    bearing = (heights < 0.05) & (heights < heights.min(1, keepdims=True) + 0.015) & (speeds * FPS < 0.7)
+    down = np.maximum(contacts.found(clip, performer), bearing) * (clip.root[:, 2:] > LOW[1] - 0.06)
     clip = cleaning.carry_feet(replace(clip, contacts=down), performer)
     clip = replace(clip, root=clip.root + (REFERENCE.ankle_height - performer.ankle_height) * Z)
     frames = round(abs(spec.stop - spec.start) * FPS / spec.tempo) + 1
