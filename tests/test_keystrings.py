@@ -31,6 +31,7 @@ FORMS = {
     "spaces": CLEAN.replace(",", " , "),
     "markdown": f"- **Root**: [0,0,0,0], [1,0,0,.5]\n2. `Tail.001`: {TAIL} // up and back (1, 2, 3)",
     "wrapped": CLEAN.replace(",(", ",\n   ("),
+    "name above": CLEAN.replace("001,", "001:\n"),
     "a line for each key": CLEAN.replace("),(", ")\nTail.001,("),
     "decimal commas": "Root,[0;0;0;0],[1;0;0;0,5]\nTail.001,(0, 0, 0, 0, 1),(0,5, 0,6, 0, 0, 0,8),(1 0 0 0 1)",
     "exponents": CLEAN.replace("0.5", "5E-1").replace("(0,0", "(0,−0"),
@@ -215,6 +216,7 @@ def test_a_description_gives_the_axes_and_an_animation_of_the_rig(dog):
 def test_operators_read_and_write_text_blocks_and_files(dog, tmp_path):
     ops, path = bpy.ops.motionpersona, tmp_path / "wag.txt"
     refused("no action", "export_keys")
+    refused("clipboard has no text", "paste_keys")
     refused("no Text block", "read_keys_text", text="Missing")
     refused("Cannot read", "read_keys_file", filepath=str(path))
     path.write_bytes(CLEAN.encode("utf-16"))

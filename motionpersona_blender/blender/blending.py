@@ -41,7 +41,8 @@ def derived(action: bpy.types.Action, what: str) -> bpy.types.Action:
 
 
 def _changes(armature: bpy.types.Object, before: Reel, then: Array, reel: Reel, now: Array) -> Changes:
-    earlier, later, changes = any_rig.curves_of(armature, before.action), any_rig.curves_of(armature, reel.action), {}
+    earlier, later = any_rig.curves_of(armature, before.action), any_rig.curves_of(armature, reel.action)
+    changes: Changes = {}
     for bone in armature.pose.bones:
         path = bone.path_from_id(name := rotation_property(bone))
         own, other = any_rig.sampled(later, bone, name, now)[0], any_rig.sampled(earlier, bone, name, then)[0]

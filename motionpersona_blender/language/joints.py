@@ -101,7 +101,9 @@ class Joints:
 
     def unknown(self, written: str) -> str:
         """Why `find` found nothing."""
-        name = next((part for part in written.split("/")[::-1] if not self._called(part)), written).strip()[:80]
+        name = next((part for part in written.split("/")[::-1] if part and not self._called(part)), written).strip()[
+            :80
+        ]
         near = difflib.get_close_matches(name, self.names, 3, 0.5)
         return f"'{self.armature}' has no bone '{name}'" + (f". The nearest: {', '.join(near)}" if near else "")
 

@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 HEADER = f"# Keyframe string {FORMAT_VERSION}, time first"
 MAX_CHARACTERS, MAX_SECONDS, MAX_NUMBER = 20_000_000, 3600, 1e7
 FIRST, LAST = "first", "last"
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _KEY = re.compile(r"[\s,;]*(?:\(([^()\[\]]*)\)|\[([^()\[\]]*)\])")
 _KEYLIKE = re.compile(r"[(\[](?=[^()\[\]]{0,200}\d)(?:[^()\[\],;]*[,;]){2}|[(\[]\s*(?:[-+.\d]+\s+){3}")
 _ORDER = re.compile(r"\W*(?:keyframe string (\d{1,9})\W+)?time (first|last)\W*", re.IGNORECASE)
@@ -85,7 +85,7 @@ def _split(line: str, joints: Joints, brackets: int, fenced: bool) -> tuple[int 
     for start in starts[::-1]:
         head, keys = line[:start].rstrip(), line[start:]
         if _KEYLIKE.match(keys) or (head.endswith(",") and re.match(r".\s*([-+.\d]|$)", keys)):
-            name = re.sub(r"\s*[,:=;]$", "", head)
+            name = re.sub(r"[,:=;]$", "", head).rstrip()
             if (joint := joints.find(name)) is not None:
                 return joint, keys
     if key := _KEYLIKE.search(line):
@@ -104,18 +104,20 @@ def _split(line: str, joints: Joints, brackets: int, fenced: bool) -> tuple[int 
 def _rows(lines: list[str], joints: Joints) -> Iterator[_Row]:
     """Keys with no name before them carry on from the line above."""
     brackets = min(sum(name.count("(") + name.count("[") for name in (joints.armature, *joints.names)), 50)
-    joint, fenced = None, False
+    joint, above, fenced = None, "", False
     for number, line in enumerate(lines, 1):
         fenced ^= line.count("```") % 2 == 1
         try:
             if split := _split(line, joints, brackets, fenced and "```" not in line):
-                if (joint := joint if split[0] is None else split[0]) is None:
+                if split[0] is not None or above:
+                    joint, above = joints.find(above.rstrip(",: ")) if split[0] is None else split[0], ""
+                if joint is None:
                     raise Refusal("there is no known bone before these keys")
                 keys = list(_keys(split[1]))
                 for count in sorted({len(key) for key in keys}):
                     yield _Row(joint, np.array([key for key in keys if len(key) == count]), number)
             elif line:
-                joint = joints.find(line.rstrip(",: ")) if len(line) < 2000 else None
+                above = line
         except Refusal as reason:
             raise Refusal(f"Line {number}: {reason}") from reason
 
