@@ -225,6 +225,11 @@ def test_a_step_is_validated(fields, message):
         MENU.read(json.dumps({"steps": [{"action": "walk"} | fields]}), "walk to the chair")
 
 
+def test_a_side_is_kept_only_where_there_is_one():
+    steps = [{"action": "sit", "side": "left"}, {"action": "sit", "side": "left", "gesture": "wave"}]
+    assert [step.side for step in MENU.read(json.dumps({"steps": steps}), "").steps] == ["", "left"]
+
+
 def test_any_json_gives_steps_or_a_refusal():
     rng, read = random.Random(0), 0
     values = [None, "", 0, 2, 2.0, -1, 10**400, float("inf"), True, "left", "wave", "ft", "angry", [], [1], {}]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import bpy
 import pytest
@@ -89,7 +90,9 @@ def test_a_key_is_not_saved_or_shown(chosen, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"), compress=False)
     assert KEY.encode() not in Path(bpy.data.filepath).read_bytes()
     values = [getattr(chosen, name) for name in chosen.bl_rna.properties.keys()]  # noqa: SIM118
-    assert KEY not in f"{said}{values}{llm.endpoint()!r}{llm.sent_notice()}"
+    preferences._draw_llm(chosen, layout := MagicMock())
+    assert "API key: from memory" in str(layout.mock_calls)
+    assert KEY not in f"{said}{values}{layout.mock_calls}{llm.endpoint()!r}{llm.sent_notice()}"
     for text in ("", f"export KEY={KEY}", f"“{KEY}”"):
         with pytest.raises(Refusal) as refused:
             paste(text)
