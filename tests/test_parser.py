@@ -167,6 +167,7 @@ def test_clips_are_all_that_a_creature_has():
     assert [(step.action, step.degrees) for step in turns] == [("Swim Horizontal", 90), ("Swim Horizontal", 180)]
     wander = parse("wander about, and pause now and then", SHARK, humanoid=False).steps
     assert {step.action for step in wander} == {"Swim Horizontal", "Idle"}
+    assert parse("pause", {"Run": "clip", "Survey": "clip"}, humanoid=False).steps[0].action == "Survey"
     with pytest.raises(Refusal, match=r"flap, tail\. The rig's clips are: Bite, Dead Floating"):
         parse("flap its tail", SHARK, humanoid=False)
 

@@ -79,6 +79,8 @@ class Chooser:
         if not self._plain(clause, verb):
             return shelf.best(verb.base, "", others, strange)
         found = shelf.best(verb.base, clause.action, [*others, verb.step.get("direction", "")])
+        if clause.action == "idle":  # a creature's only clip of standing about may be called Survey
+            return found or shelf.best("", "look_around", others)
         goes = verb.step.get("way") in ("go", "roam") or not verb.text
         return found or (shelf.traveller(others) if goes else None)
 
