@@ -22,10 +22,10 @@ from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE
 from ..motion.trajectory import Trajectory
 from ..planning import bouts as timed
 from ..planning.commands import RUN
-from ..planning.cues import GRASPS, LYING, SEATED, STANDING, Bout, Cue, anchor, cue
+from ..planning.cues import GRASPS, LYING, SEATED, STANDING, Bout, Cue, anchor, cue, rests
 from ..planning.repertoire import acts
 from ..planning.steps import Step
-from .shot import OVERLAP, Company, Piece, Shot, plain, rests
+from .shot import OVERLAP, Company, Piece, Shot, plain
 
 OPENING = 24  # frames of rest that are generated before a shot, and thrown away
 MOOD = 0.7  # how much of a style's walking posture shows at rest
@@ -104,7 +104,7 @@ def play(
     place = anchor(tail, company.body, -1, shot.posture) + shot.floor * Z
     way, bearing = _placed(told, place, shot.yaw, scale), _bearing(company, told, style)
     past = generation.encoded(tail, way.at(np.zeros(len(tail))), company.body) - bearing[0]
-    seat = _seat(company, told, past[-1, ft.ROOT][2] if shot.posture == SEATED else None)
+    seat = _seat(company, told, shot.seat)
     features = yield from actor.perform(company.actor, told, past[: max(len(past) - OVERLAP, 1)], rng, seat)
     piece = Piece(_on_body(company, features + bearing, way), way.points[:, 2], _hands(company, told))
     if over:

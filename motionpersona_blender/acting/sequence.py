@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ..planning.plan import FACINGS
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import MODEL, Step
 from . import playing, travelling
-from .shot import OVERLAP, Company, Shot, plain, posture_of, rests
+from .shot import OVERLAP, Company, Piece, Shot, plain, whole
 
 IDLE_S, STAY_S, LAST_S = 3.0, 0.6, 0.5  # unless told: of waiting, of staying down, and of rest at the very end
 STAND_OFF = 0.45  # from an object that is walked to, at the reference size
@@ -58,8 +59,8 @@ def begin(company: Company, place: Array, yaw: float, around: Surroundings) -> J
 def resume(company: Company, clip: Clip, floor: Array) -> Shot:
     """From the last frame of motion that is there already, at 30 fps."""
     yaw = float(rot.heading(clip.rotations[-8:, PELVIS]).mean())
-    rest = rests(company.actor.labels, posture_of(clip, company.body, floor[-1]))[0]
-    shot = Shot(company, plain(clip, floor), yaw, rest)
+    shot = Shot(company, plain(clip, floor), yaw)
+    shot.settle()
     if shot.velocity.any() and abs(off := float(wrapped(direction_yaw(shot.velocity) - yaw))) < 0.5:
         shot.yaw += off
     return shot
@@ -106,7 +107,7 @@ def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
         piece = plain(turned.moved(0, start - turned.root[0] * (1, 1, 0)), shot.floor)
         piece = piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor))
         shot.add(piece.at(slice(left + OVERLAP)), shot.yaw + turn)
-    shot.settle(posture_of(shot.tail.clip, shot.company.body, shot.floor))
+    shot.settle()
 
 
 def _line(shot: Shot, step: Step, around: Surroundings) -> Array | None:
@@ -171,3 +172,15 @@ def act(shot: Shot, steps: Sequence[Step], around: Surroundings) -> Job[list[int
         job = _act(shot, step, following, around, _rng(shot.company, step, index))
         yield from part(job, index / len(steps), (index + 1) / len(steps))
     return [*starts, shot.frames - 1]
+
+
+def on_a_bare_floor(company: Company) -> Job[tuple[Piece, list[int]]]:
+    """The Plan's steps from the origin, facing -Y, with no path, clips or objects."""
+
+    def missing(*_: object) -> NoReturn:
+        raise Refusal("There are no clips or objects here")
+
+    around = Surroundings(np.zeros((0, 3)), missing, missing)
+    shot = yield from begin(company, np.zeros(3), 0, around)
+    starts = yield from act(shot, company.plan.steps, around)
+    return whole(shot.pieces), starts

@@ -15,7 +15,7 @@ from ..motion.key_poses import KeyPoses
 from ..motion.skeleton import ANKLES, CHEST, PELVIS, Body
 from ..planning import timing
 from ..planning.cast import Cast
-from ..planning.cues import CROUCHED, LYING, REST, SEATED, STANDING, Label
+from ..planning.cues import CROUCHED, LYING, SEATED, STANDING, rests
 from ..planning.plan import Plan
 from ..reworking import Excerpt
 
@@ -56,7 +56,7 @@ def whole(pieces: list[Piece]) -> Piece:
     return Piece(joined(clips), np.concatenate(floors), np.concatenate(shapes))
 
 
-def posture_of(clip: Clip, body: Body, floor: float) -> str:
+def _posture(clip: Clip, body: Body, floor: float) -> str:
     """Of the last frame."""
     clip = clip.at(slice(-1, None))
     height, feet = (clip.root[0, 2] - floor) / body.scale, clip.positions(body)[0, ANKLES].mean(0) - clip.root[0]
@@ -66,16 +66,13 @@ def posture_of(clip: Clip, body: Body, floor: float) -> str:
     return SEATED if height < 0.78 and ahead > 0.2 else CROUCHED if height < 0.5 else STANDING
 
 
-def rests(labels: list[Label], posture: str) -> list[int]:
-    return [index for index, label in enumerate(labels) if label.action == REST and label.before == posture]
-
-
 @dataclass
 class Shot:
     company: Company
     tail: Piece  # the last frames, and at first those that lead up to the shot
     yaw: float  # that the character means to face
-    rest: int  # the label of its posture
+    rest: int = 0  # the label of its posture
+    seat: float | None = None  # the height of seated hips at the reference size, where it is not the usual one
     pieces: list[Piece] = field(default_factory=list)
     frames: int = 1  # it starts with the last frame of the first tail
 
@@ -117,7 +114,8 @@ class Shot:
         self.frames += len(new.clip)
         timing.check_length(self.frames / FPS)
 
-    def settle(self, posture: str) -> None:
-        """After motion that did not come from the action model."""
-        if posture != self.posture:
-            self.rest = rests(self.company.actor.labels, posture)[0]
+    def settle(self) -> None:
+        """Find the posture, after motion that did not come from the action model."""
+        posture = _posture(self.tail.clip, self.company.body, self.floor)
+        self.rest = rests(self.company.actor.labels, posture)[0]
+        self.seat = (self.tail.clip.root[-1, 2] - self.floor) / self.company.body.scale if posture == SEATED else None

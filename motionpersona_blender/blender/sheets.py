@@ -8,6 +8,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 from PIL import Image
 
+from ..motion.arrays import Array
 from ..motion.clip import Clip
 from ..motion.rig import measure
 from ..motion.trajectory import Trajectory
@@ -29,18 +30,25 @@ class Sitter:
         self.action = curves.new_action(self.armature, "Sheet")
         layers.play(self.armature, self.action)
 
-    def strip(self, clip: Clip, path: Trajectory, shots: Sequence[tuple[int, float]]) -> Image.Image:
-        """Each (frame, view) side by side."""
-        curves.fill(self.action, curves.dense(baking.channels(self.armature, self.rig, clip)), 0)
+    def strip(
+        self,
+        clip: Clip,
+        path: Trajectory,
+        shots: Sequence[tuple[int, float]],
+        hands: Array | None = None,
+        cell: float = CELL[0],
+    ) -> Image.Image:
+        """Each (frame, view) side by side, `cell` metres apart."""
+        curves.fill(self.action, curves.dense(baking.channels(self.armature, self.rig, clip, hands)), 0)
         poses = []
-        for cell, (frame, view) in enumerate(shots):
+        for place, (frame, view) in enumerate(shots):
             turn = Matrix.Rotation(view - path.yaw[frame], 4, "Z")
             centre = Vector((*clip.root[frame, :2], 0))
             for pose in render.frozen(bpy.context, self.armature, frame):
-                pose.matrix_world = Matrix.Translation((cell * CELL[0], 0, 0)) @ turn @ Matrix.Translation(-centre)
+                pose.matrix_world = Matrix.Translation((place * cell, 0, 0)) @ turn @ Matrix.Translation(-centre)
                 poses.append(pose)
-        width = len(shots) * CELL[0] + 0.3
+        width = len(shots) * cell + 0.3
         with render.studio(poses, (round(width * PIXELS_PER_METRE), round(CELL[1] * PIXELS_PER_METRE)), 6) as scene:
-            picture = render.shoot(scene, 1, np.array([(len(shots) - 1) * CELL[0] / 2, 0, 0.98]), 0, width, 0.02)
+            picture = render.shoot(scene, 1, np.array([(len(shots) - 1) * cell / 2, 0, 0.98]), 0, width, 0.02)
         render.discard(poses)
         return picture

@@ -58,6 +58,10 @@ class Cue:
         return len(self.labels)
 
 
+def rests(labels: Sequence[Label], posture: str) -> list[int]:
+    return [index for index, label in enumerate(labels) if label.action == REST and label.before == posture]
+
+
 def anchor(clip: Clip, body: Body, frame: int, posture: str) -> Array:
     """Where a pose is, at height 0: between its feet while they bear it, else under its hips."""
     feet = clip.at(np.array([frame])).positions(body)[0, ANKLES].mean(0)

@@ -4,7 +4,7 @@ import hashlib
 import io
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cached_property, partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ..inference.model import CARD_VERSION
 from ..motion import features as ft
 from . import action_prior, codec, cuts, episodes, export, loop
 from .hardware import DEVICE
+from .keeping import kept
 
 SAMPLING = {"steps": 4, "noise": 0.6}
 
@@ -31,38 +32,49 @@ class Recipe:
     augmentation: bool = True
 
 
-def _reel(taken: list[cuts.Cut], recipe: Recipe) -> action_prior.Reel:
-    work = partial(episodes.of_label, taken, recipe.episodes, recipe.augmentation)
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        return action_prior.Reel([x for part in pool.map(work, range(len(taken))) for x in part], len(taken))
+class ActionRun:
+    """One folder that holds the codec and the checkpoint."""
 
+    def __init__(self, cache: Path, folder: Path, recipe: Recipe) -> None:
+        (self.cuts, self.record), self.recipe, self.checkpoint = cuts.load(cache), recipe, folder / "actions.pt"
+        self.identity = f"{hashlib.sha256(b''.join(cut.features.tobytes() for cut in self.cuts)).hexdigest()} {recipe}"
+        self.codec_path = folder / f"codec-{hashlib.sha256(self.identity.encode()).hexdigest()[:8]}.npz"
+        folder.mkdir(parents=True, exist_ok=True)
 
-def _codec(reel: action_prior.Reel, latent: int, path: Path) -> codec.Codec:
-    if not path.exists():
-        blocks = reel.draw(torch.Generator(DEVICE).manual_seed(0), min(len(reel.starts), 40_000)).block
-        np.savez(
-            path.with_suffix(".tmp.npz"), **asdict(codec.fit(blocks.cpu().numpy(), latent, action_prior.weights()))
+    @cached_property
+    def reel(self) -> action_prior.Reel:
+        work = partial(episodes.of_label, self.cuts, self.recipe.episodes, self.recipe.augmentation)
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            return action_prior.Reel(
+                [x for part in pool.map(work, range(len(self.cuts))) for x in part], len(self.cuts)
+            )
+
+    @cached_property
+    def codec(self) -> codec.Codec:
+        def fitted() -> codec.Codec:
+            blocks = self.reel.draw(torch.Generator(DEVICE).manual_seed(0), min(len(self.reel.starts), 40_000)).block
+            return codec.fit(blocks.cpu().numpy(), self.recipe.latent, action_prior.weights())
+
+        return codec.Codec(**kept(self.codec_path, fitted))
+
+    def new_prior(self) -> action_prior.ActionPrior:
+        torch.manual_seed(0)
+        return action_prior.ActionPrior(self.recipe.latent, self.recipe.width, self.recipe.depth, len(self.cuts)).to(
+            DEVICE
         )
-        path.with_suffix(".tmp.npz").replace(path)
-    with np.load(path) as file:
-        return codec.Codec(**file)
+
+    def train(self, steps: int, batch: int) -> None:
+        """Carries on from the checkpoint, if there is one."""
+        prior, features = self.new_prior(), self.reel.features
+        prior.latent_std[:] = torch.from_numpy(self.codec.std)
+        prior.mean[:], prior.std[:] = features.mean(0), features.std(0).clamp(min=0.1)
+        objective = action_prior.Objective(prior, self.codec, self.reel, batch, self.recipe.occupancy)
+        loop.train(prior, objective, loop.Schedule(steps, 1e-3, 0.02), self.checkpoint, self.identity)
 
 
-def train(cache: Path, folder: Path, recipe: Recipe, steps: int, batch: int, out: Path) -> None:
-    """Carries on from the checkpoint in `folder`, if there is one."""
-    (taken, record), checkpoint = cuts.load(cache), folder / "actions.pt"
-    identity = f"{hashlib.sha256(b''.join(cut.features.tobytes() for cut in taken)).hexdigest()} {recipe}"
-    folder.mkdir(parents=True, exist_ok=True)
-    reel = _reel(taken, recipe)
-    coder = _codec(reel, recipe.latent, folder / f"codec-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.npz")
-    torch.manual_seed(0)
-    prior = action_prior.ActionPrior(recipe.latent, recipe.width, recipe.depth, len(taken)).to(DEVICE)
-    prior.latent_std[:] = torch.from_numpy(coder.std)
-    prior.mean[:], prior.std[:] = reel.features.mean(0), reel.features.std(0).clamp(min=0.1)
-    objective = action_prior.Objective(prior, coder, reel, batch, recipe.occupancy)
-    loop.train(prior, objective, loop.Schedule(steps, 1e-3, 0.02), checkpoint, identity)
-
-    saved, tables = loop.read(checkpoint), io.BytesIO()
+def write(run: ActionRun, out: Path) -> None:
+    prior, coder, taken, recipe = run.new_prior(), run.codec, run.cuts, run.recipe
+    saved, tables = loop.read(run.checkpoint), io.BytesIO()
     prior.load_state_dict(saved["average"])
     shapes = {"noisy": (recipe.latent,), "time": (1,), "history": (len(HISTORY), ft.COUNT)}
     shapes |= {name: (len(CUED), len(taken)) for name in ("labels", "progress")}
@@ -75,8 +87,8 @@ def train(cache: Path, folder: Path, recipe: Recipe, steps: int, batch: int, out
         "version": CARD_VERSION,
         "sampling": SAMPLING,
         "recipe": asdict(recipe),
-        "training": export.effort(prior, saved) | {"batch": batch, "device": DEVICE.type},
-        "data": {"cuts_sha256": record["cuts_sha256"], "minutes": round(len(reel.features) / 1800, 1)},
+        "training": export.effort(prior, saved) | {"device": DEVICE.type},
+        "data": {"cuts_sha256": run.record["cuts_sha256"]},
         "labels": [asdict(cut.label) for cut in taken],
     }
     export.write_files(out, files, actor.CARD, card)

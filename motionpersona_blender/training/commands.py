@@ -53,10 +53,12 @@ def _cut(args: argparse.Namespace) -> str:
 
 
 def _train_actions(args: argparse.Namespace) -> str:
-    from .action_run import Recipe, train
+    from .action_run import ActionRun, Recipe, write
 
     recipe = Recipe(args.episodes, args.latent, args.width, args.depth, args.occupancy, args.augmentation)
-    train(args.cache, args.folder, recipe, args.steps, args.batch, args.output or args.folder / "model")
+    run = ActionRun(args.cache, args.folder, recipe)
+    run.train(args.steps, args.batch)
+    write(run, args.output or args.folder / "model")
     return f"Wrote the action model to {args.output or args.folder / 'model'}"
 
 
@@ -140,7 +142,9 @@ def add_to(commands: Any) -> None:
     evaluate.add_argument("--seeds", type=count, default=2, help="drawn paths for each pair; default: %(default)s")
     evaluate.add_argument("--learned", type=Path, metavar="FILE.walk", help="a persona that training did not see")
 
-    gallery = add("gallery", _gallery, "render the personas, the styles beside their capture, and the bodies")
+    gallery = add(
+        "gallery", _gallery, "render the personas, the styles beside their capture, the bodies and the actions"
+    )
 
     for command in (gait, gallery):
         command.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")

@@ -51,7 +51,6 @@ class Spec:
     recoil: bool = False  # only the movement away from its last pose is used
     gain: float = 1.0  # on the movement of the upper body
     tempo: float = 1.0
-    head_pitch: float = 0.0
     keys: list[list[list[float]]] = field(default_factory=list)
 
 
@@ -89,7 +88,7 @@ def _cleaned(spec: Spec, sources: Sources) -> Clip:
     clip, performer = sources.read(spec.clip)
     upright = clip.rotations[:, CHEST, 2, 2] >= min(0.9, np.percentile(clip.rotations[:, CHEST, 2, 2], 80))
     if "/" not in spec.clip:
-        clip = cleaning.unbiased(clip, performer, spec.head_pitch, upright)
+        clip = cleaning.unbiased(clip, performer, 0, upright)
     lowest = sole_heights(clip, performer).min(1)
     near = upright & (np.abs(np.arange(len(clip)) / FPS - (spec.start + spec.stop) / 2) < abs(spec.stop - spec.start))
     floor = np.percentile(lowest[near if near.sum() > 5 else upright], 15)

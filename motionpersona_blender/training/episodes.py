@@ -12,7 +12,7 @@ from ..motion.layering import arm_sides, layered
 from ..motion.legs import lower_to_reach, reach_ankles
 from ..motion.lying import LOW
 from ..motion.skeleton import ANKLES, REFERENCE
-from ..planning.cues import CROUCHED, GRASPS, LYING, REST, SEATED, STANDING, Bout, Cue, cue
+from ..planning.cues import CROUCHED, GRASPS, LYING, REST, SEATED, STANDING, Bout, Cue, cue, rests
 from ..planning.repertoire import acts
 from . import props
 from .cuts import Cut, unwrapped
@@ -69,9 +69,10 @@ def compose(cuts: list[Cut], chosen: int, rng: np.random.Generator, augmented: b
     labels, cut = [each.label for each in cuts], cuts[chosen]
     act, posture = acts()[cut.label.action], cut.label.before
     if act.parts:
-        posture = rng.choice(list(GESTURE_POSTURES), p=list(GESTURE_POSTURES.values()))
-    rests = [index for index, label in enumerate(labels) if label.action == REST and label.before == posture]
-    first, bouts, phase = chosen if act.id == REST else int(rng.choice(rests)), _bouts(cuts, chosen, rng), rng.random()
+        odds = np.array([share * bool(rests(labels, name)) for name, share in GESTURE_POSTURES.items()])
+        posture = rng.choice(list(GESTURE_POSTURES), p=odds / odds.sum())
+    first = chosen if act.id == REST else int(rng.choice(rests(labels, posture)))
+    bouts, phase = _bouts(cuts, chosen, rng), rng.random()
     length = RESTING[0] + len(cue(labels, first, bouts)) + RESTING[1] + 150 * (not bouts)
     told = cue(labels, first, bouts, phase, length, RESTING[0])
     rest, action = (_values(cuts, told.labels[:, slot], told.progress[:, slot]) for slot in range(2))

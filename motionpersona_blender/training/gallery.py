@@ -1,4 +1,4 @@
-"""The gallery: every persona and style beside the capture that it came from, and every body."""
+"""The gallery: every persona and style beside the capture that it came from, every body, and every action."""
 
 from pathlib import Path
 
@@ -6,18 +6,25 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from .. import generation, library
+from ..acting import sequence
+from ..acting.shot import Company
 from ..blender import files
-from ..blender.sheets import FRONT, SIDE, Sitter
+from ..blender.sheets import CELL, FRONT, SIDE, Sitter
 from ..body import mannequin
+from ..inference import actor
 from ..inference.model import Model
 from ..inference.rollout import finish
 from ..motion import features as ft
 from ..motion.arrays import norm, runs, smooth
 from ..motion.clip import FPS
+from ..motion.skeleton import CHEST
 from ..motion.trajectory import Trajectory
 from ..planning.cast import NEUTRAL, Cast
 from ..planning.plan import Plan
+from ..planning.repertoire import acts
+from ..planning.steps import Step
 from . import manners, samples
+from .cuts import still
 from .dataset import Take
 from .windows import by_pair
 
@@ -64,6 +71,28 @@ def _beside_capture(model: Model, cast: Cast, rows: list[tuple[str, Plan, list[T
     return tiles
 
 
+def acted(company: Company, sitter: Sitter, poses: int = 5) -> Image.Image:
+    """The poses that stand for the most of the motion, in order: half from the side, and one from the front."""
+    (clip, _, hands), _ = finish(sequence.on_a_bare_floor(company))
+    places = (clip.positions(sitter.body) - clip.root[:, None] * (1, 1, 0)).reshape(len(clip), -1)
+    chosen, gaps = [], norm(places - places[0])
+    for _ in range(poses):
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, norm(places - places[chosen[-1]]))
+    shots = [(frame, FRONT if frame == chosen[1] else 0.75 * SIDE) for frame in sorted(chosen)]
+    if clip.rotations[:, CHEST, 2, 2].min() < 0.1 and clip.root[:, 2].min() < 0.25:  # lying takes more room
+        return sitter.strip(
+            clip, still(len(clip)), [(at, 0.6 * SIDE) for at, _ in shots[::2]], hands, poses * CELL[0] / 3
+        )
+    return sitter.strip(clip, still(len(clip)), shots, hands)
+
+
+def _actions(model: Model, cast: Cast) -> list[Tile]:
+    sitter, player = Sitter(mannequin.presets()["average"]), actor.load()
+    plans = {act.name: Plan(steps=(Step(act.id),)) for act in acts().values()}
+    return [(name, acted(Company(model, player, cast, plan, sitter.body), sitter)) for name, plan in plans.items()]
+
+
 def write(model: Model, takes: list[Take], folder: Path) -> str:
     cast, groups = library.cast(model), by_pair(takes)
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,4 +106,5 @@ def write(model: Model, takes: list[Take], folder: Path) -> str:
             sitter = Sitter(betas)
             tiles.append((name.title(), _step(model, sitter, samples.perform(model, cast, Plan(), sitter.body.scale))))
         _sheet(tiles, folder / "bodies.jpg")
-    return f"Wrote personas.jpg, styles.jpg and bodies.jpg to {folder}"
+        _sheet(_actions(model, cast), folder / "actions.jpg")
+    return f"Wrote personas.jpg, styles.jpg, bodies.jpg and actions.jpg to {folder}"

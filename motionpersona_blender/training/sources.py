@@ -22,13 +22,11 @@ class Sources:
             return found
         raise Refusal("it is in none of the folders")
 
-    def read(self, name: str, standing: str = "") -> tuple[Clip, Body]:
+    def read(self, name: str) -> tuple[Clip, Body]:
         """At 30 fps, with its performer, both at the reference leg length."""
         if "/" in name:
             return _animation(self.path(name), name.partition("/")[2])
-        clip, performer = capture.convert(
-            bvh.read(self.path(name)), bvh.read(self.path(standing)) if standing else None
-        )
+        clip, performer = capture.convert(bvh.read(self.path(name)))
         clip = clip.at(np.r_[1, 1 : len(clip)])  # the first frame is often an added T-pose
         return clip.resampled(FPS), performer
 
