@@ -156,6 +156,7 @@ def test_clips_are_the_fallback_of_a_humanoid():
         "play Sword_Attack": "Sword_Attack", '"walk_loop"': "Walk_Loop",
     }.items():  # fmt: skip
         assert parse(f"{text} twice", LIBRARY) == ((Step(name, count=2, source=LIBRARY[name]),), ())
+    assert [step.action for step in parse("jig, dance", {"Jig": "bvh", "Dance": "bvh"}).steps] == ["Jig", "dance"]
     assert parse("walk, attack with the sword, kick", LIBRARY).steps == steps("walk; attack; kick")
 
 

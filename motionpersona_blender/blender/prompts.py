@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import bpy
 
 from ..errors import Refusal
-from ..inference.rollout import Job
+from ..inference.rollout import Job, part
 from ..language import llm, parser
 from ..planning.cast import Cast, choose
 from ..planning.plan import Plan
 from ..planning.steps import MAX_SEED, Reading, Staged, Step
-from . import jobs, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
+from . import acting, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
 from .prompt_box import Account
 from .prompt_settings import KEYFRAMES, LLM, PARSER, READERS, ROUTES
 
@@ -74,7 +74,7 @@ def run(
             raise Refusal(note or f"Only an LLM can write keyframes from a prompt: {TURN_ON}")
         return (yield from _keyframes(stage, plan, frame, server))
     try:
-        reading, account = yield from jobs.part(_read(stage, plan.prompt, server, note), 0, READING_SHARE)
+        reading, account = yield from part(_read(stage, plan.prompt, server, note), 0, READING_SHARE)
     except Refusal as reason:
         if not stage.unfit:
             raise
@@ -84,7 +84,7 @@ def run(
     if stage.unfit and server and parser.misses_a_deed(reading):
         return (yield from _keyframes(stage, plan, frame, server))
     job = act(stage, replace(plan, steps=reading.steps), replace(account, frame=frame))
-    line = yield from jobs.part(job, READING_SHARE, 1)
+    line = yield from part(job, READING_SHARE, 1)
     bpy.context.scene.motionpersona.prompt = plan.prompt
     unused = account.unused and f"Not used: {account.unused}"
     return _sentences(line, f"Read by {READERS[account.readers[0]]}", account.note, unused)
@@ -127,8 +127,6 @@ def act(stage: Stage, plan: Plan, account: Account) -> Job[str]:
         styled = (replace(s, style=s.style and choose("style", s.style, stage.cast.styles)) for s in plan.steps)
         plan = replace(plan, steps=tuple(styled))
         path = stage.path() if any(step.on_path for step in plan.steps) else None
-        from . import acting
-
         staged = yield from acting.perform(bpy.context, stage.armature(), path, plan, stage.cast, account.frame)
     account = replace(account, frames=[int(frame) for frame in staged.frames])
     if not stage.unfit and (take := takes.current(stage.armature())):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..planning.steps import MODEL, Step
+from ..planning.steps import BVH, MODEL, Step
 from .clauses import Clause
 from .clip_names import Named, Shelf, stem
 from .lexicon import FILLER, FOREIGN, MOOD, UNKNOWN, VERB, Lexicon, Term
@@ -69,6 +69,10 @@ class Chooser:
         if verb is None:
             free = [t.text for t in clause.terms if t.kind in (UNKNOWN, MOOD) and t.determiner in ("", *ARTICLES)]
             return next(filter(None, (shelf.best(word, "", others) for word in free[:MAX_TRIES])), None)
+        if known and not clause.travels and verb.base.replace(" ", "_") != clause.action:
+            own = shelf.best(verb.base, "", others)  # to the model a jig is just a dance, but the user has jig.bvh
+            if own and shelf.sources[own.name] == BVH and own.stems == [stem(verb.base)]:
+                return own
         if known:
             strange = [word for word in strange if word not in self.lexicon.implied.get(clause.action, ())]
             plain = not strange or clause.has("to", "on") or clause.action == "pickup"

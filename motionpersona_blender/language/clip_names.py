@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .lexicon import FOREIGN, UNKNOWN, VERB, Lexicon, Term
 from .tokens import NAME, WORD, Token
 
-NOISE = {"loop", "cycle", "armature", "action", "anim", "animation", "take", "bvh", "fbx", "mixamo", "com", "layer"}
+NOISE = {"loop", "cycle", "armature", "action", "anim", "animation", "take", "bvh", "fbx", "mixamo", "com", "my"}
 SHORT = {"fwd": "forward", "bwd": "backward", "back": "backward", "backwards": "backward"}
 WAYS = {"backward", "left", "right", "vertical"}  # a clip with one of these in its name is not the plain one
 PARTIAL = {"pose", "start", "enter", "exit", "land", "end"}  # nor is one that holds part of a motion
