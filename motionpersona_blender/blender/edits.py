@@ -58,7 +58,7 @@ class Source:
         # The keys may have been trimmed, moved or scaled in time. Planted feet tell which.
         speeds = norm(np.gradient(clip.positions(subject.body)[:, ANKLES], axis=0))
         guesses = frames - take.start, frames - first, np.interp(frames, (first, last), (0, len(take.floor) - 1))
-        at = min(guesses, key=lambda at: float(np.average(speeds, weights=sample(take.contacts, at) + 1e-9)))
+        at = guesses[np.argmin([np.average(speeds, weights=sample(take.contacts, at) + 1e-9) for at in guesses])]
         contacts, floor = sample(take.contacts, at), sample(take.floor, at)
         take = replace(take, start=first, fps=subject.fps, contacts=contacts, floor=floor, performance=None)
         old = reworking.Excerpt(replace(clip, contacts=contacts), floor + subject.height, subject.body)

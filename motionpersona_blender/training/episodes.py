@@ -59,7 +59,7 @@ def _bouts(cuts: list[Cut], chosen: int, rng: np.random.Generator) -> list[Bout]
     if label.action == REST:
         return []
     if label.cyclic:
-        passes = rng.integers(1, label.usual + 3) if label.beat else rng.uniform(0.3, 1.3) * max(label.usual, 1.2)
+        passes = rng.integers(1, int(label.usual) + 3) if label.beat else rng.uniform(0.3, 1.3) * max(label.usual, 1.2)
         return [Bout(chosen, float(passes), tempo)]
     pause = int(rng.integers(45) * (label.peak > 0) * (rng.random() < 0.35))
     return [Bout(chosen, 1, tempo, pause)] * (1 + (label.after < 0 and label.frames < 90 and rng.random() < 0.25))

@@ -55,8 +55,8 @@ class Setting:
             raised = replace(clip, root=clip.root + self.rise * share[:, None] * Z)
             clip, seat = reach_ankles(raised, REFERENCE, clip.positions(REFERENCE)[:, ANKLES]), seat + self.rise * Z
             goals[:, :4] = _seen(seat, told)
-            half = rng.uniform(0.2, 0.7)
-            boxes[0] = (seat[0] - half, seat[1] - 0.2, 0), (seat[0] + half, seat[1] + 0.3, seat[2] - SITTING)
+            wide = rng.uniform(0.2, 0.7)
+            boxes[0] = (seat[0] - wide, seat[1] - 0.2, 0), (seat[0] + wide, seat[1] + 0.3, seat[2] - SITTING)
             boxes[0, 0, 2] = rng.choice((0, boxes[0, 1, 2] - 0.15))
         if self.grasp is not None:
             clip, goals[:, 4:], boxes[0] = _grasp(clip, told, labels[told.labels[:, 1].max()], self.grasp, rng)
