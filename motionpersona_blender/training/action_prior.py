@@ -111,6 +111,9 @@ class Reel:
         ends = np.cumsum([len(x) for x in cues])
         rows = [np.arange(end - len(x) - HISTORY[0], end - BLOCK - 1) for end, x in zip(ends, cues, strict=True)]
         self.starts = joined(rows).long()
+        # A short action is a quick one, and has more to learn in each frame.
+        odds = np.concatenate([np.full(len(row), 1 / len(row)) for row in rows]).cumsum()
+        self.cumulative = tensor(odds / odds[-1])
         self.episodes = torch.bucketize(self.starts, tensor(ends).long(), right=True)
 
     def _occupancy(self, start: Tensor, boxes: Tensor) -> Tensor:
@@ -124,7 +127,7 @@ class Reel:
 
     def draw(self, generator: torch.Generator, size: int) -> Batch:
         def chosen() -> Tensor:
-            return torch.randint(len(self.starts), (size,), generator=generator, device=DEVICE)
+            return torch.searchsorted(self.cumulative, torch.rand(size, generator=generator, device=DEVICE))
 
         def uniform() -> Tensor:
             return torch.rand(size, 1, 1, generator=generator, device=DEVICE)
