@@ -21,7 +21,8 @@ from motionpersona_blender.inference import model as models
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.training import dataset, evaluation, export, gait_report, loop, prior, samples
 from motionpersona_blender.training.recognisers import PerformerRecogniser, StyleRecogniser
-from motionpersona_blender.training.run import Run, Size
+from motionpersona_blender.training.run import Run
+from motionpersona_blender.training.sizes import Size
 
 TINY = Size(latent=16, width=32, depth=1)
 PAIRS = [("timid", "neutral"), ("bold", "neutral"), ("bold", "zombie")]

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from .. import library
 from ..errors import Refusal
 from ..inference import model
 from ..resources import MODELS
+from .sizes import SIZES, Size
 
 CACHE = Path("cache/locomotion.npz")
 EXTRA = {"matplotlib", "onnx", "sklearn", "torch", "tqdm"}
@@ -33,12 +35,16 @@ def _data(args: argparse.Namespace) -> str:
 
 
 def _train(args: argparse.Namespace) -> str:
-    from . import export
-    from .run import Run, Size
+    from . import export, team
+    from .run import Run
 
-    run = Run(args.cache, args.folder, Size(args.latent, args.width, args.depth))
-    run.train_prior(args.steps, args.batch)
-    run.train_decoder(args.decoder_steps)
+    size = replace(SIZES[args.size], **{name: getattr(args, name) for name in vars(Size()) if getattr(args, name)})
+    with team.joined() as leads:
+        run = Run(args.cache, args.folder, size)
+        run.train_prior(args.steps, args.batch)
+        run.train_decoder(args.decoder_steps)
+    if not leads:
+        return ""
     export.write(run, args.output or args.folder / "model")
     return f"Wrote the model to {args.output or args.folder / 'model'}"
 
@@ -102,9 +108,11 @@ def add_to(commands: Any) -> None:
 
     train = add("train", _train, "train a model and export it; run it again to resume")
     train.add_argument("--folder", type=Path, default=Path("runs/main"), help="for checkpoints; default: %(default)s")
-    numbers = {"steps": 14000, "decoder-steps": 6000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
-    for name, default in numbers.items():
+    for name, default in {"steps": 14000, "decoder-steps": 6000, "batch": 512}.items():
         train.add_argument(f"--{name}", type=count, default=default, help="default: %(default)s")
+    train.add_argument("--size", type=str.casefold, choices=SIZES, default="small", help="default: %(default)s")
+    for name in vars(Size()):
+        train.add_argument(f"--{name}", type=count, help="default: as --size has it")
     train.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="default: model/ beside the checkpoints")
 
     gait = add("gait", _gait, "measure gait, and split it into performer, style and interaction effects")

@@ -25,6 +25,8 @@ from .hardware import DEVICE
 from .networks import DIALS, Prior
 from .prior import names
 from .run import Run
+from .sizes import Size
+from .transformer import new_prior
 from .windows import by_pair
 
 SAMPLING: tuple[int, float, float] = 5, 1.3, 0.7  # Euler steps, guidance, and the spread of the starting noise
@@ -52,12 +54,20 @@ def _graph(network: nn.Module, inputs: dict[str, Tensor], output: str, axes: dic
     return graph.SerializeToString()
 
 
+def prior_graph(prior: Prior) -> bytes:
+    shapes = {"noisy": prior.latent_std.shape, "time": (1,), "history": (len(HISTORY), ft.COUNT)}
+    shapes |= {"trajectory": (len(AHEAD), 3), "label": (2 * LABEL,), "dials": (len(DIALS),)}
+    shapes |= {"known": (KNOWN, ft.COUNT), "known_at": (KNOWN,), "hint": prior.latent_std.shape}
+    return _graph(prior, {name: torch.zeros(2, *shape) for name, shape in shapes.items()}, "clean", {0: "batch"})
+
+
 def import_prior(path: Path) -> Prior:
     """The exported prior as a torch module again, without its tables of codes."""
     stored = onnx.load(path).graph.initializer
     state = {w.name.removesuffix(HALF): torch.tensor(numpy_helper.to_array(w)).float() for w in stored}
     depth = sum(name.endswith("inner.weight") for name in state)
-    network = Prior(len(state["exit.weight"]), len(state["entry.weight"]), depth, 0, 0)
+    latent, (part, width) = len(state["skip.weight"]), state["exit.weight"].shape
+    network = new_prior(Size(latent, width, depth, latent // part), 0, 0)
     network.load_state_dict(state | {"performers": network.performers, "styles": network.styles})
     return network.to(DEVICE)
 
@@ -104,12 +114,9 @@ def write(run: Run, folder: Path) -> None:
         network.load_state_dict(saved["average"])
         count = sum(parameter.numel() for parameter in network.parameters())
         training[name] = {"parameters": count, "steps": saved["step"], "minutes": round(saved["seconds"] / 60, 1)}
-    shapes = {"noisy": (run.size.latent,), "time": (1,), "history": (len(HISTORY), ft.COUNT)}
-    shapes |= {"trajectory": (len(AHEAD), 3), "label": (2 * LABEL,), "dials": (len(DIALS),)}
-    shapes |= {"known": (KNOWN, ft.COUNT), "known_at": (KNOWN,), "hint": (run.size.latent,)}
     motion = {"features": torch.zeros(1, BLOCK, ft.COUNT), "body": torch.ones(1, decoder.SIZES)}
     files = {
-        model.PRIOR: _graph(prior, {k: torch.zeros(2, *shape) for k, shape in shapes.items()}, "clean", {0: "batch"}),
+        model.PRIOR: prior_graph(prior),
         model.DECODER: _graph(shaper, motion, "carried", {0: "batch", 1: "frames"}),
     }
     groups = by_pair([take for take in run.takes if not take.held_out])

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ..errors import Refusal
+from . import team
 from .hardware import DEVICE
 from .optimiser import RotatedAdam
 
@@ -41,7 +42,10 @@ def train(
     checkpoint: Path,
     identity: str,
 ) -> None:
-    """Carry on from `checkpoint` if it exists. `identity` names the data and sizes that it is valid for."""
+    """Carry on from `checkpoint` if it exists. `identity` names the data and sizes that it is valid for.
+
+    In a team, each process calls `loss` with a generator of its own.
+    """
     optimiser = RotatedAdam(network.parameters(), schedule.decay)
     average, done, seconds = copy.deepcopy(network), 0, 0.0
     if checkpoint.exists():
@@ -52,12 +56,21 @@ def train(
         average.load_state_dict(saved["average"])
         optimiser.state, done, seconds = saved["optimiser"], saved["step"], saved["seconds"]
     saved_at, running = time.monotonic(), 0.0
-    bar = tqdm(range(done + 1, schedule.steps + 1), checkpoint.stem, schedule.steps, initial=done, mininterval=2)
+    parameters, rank = list(network.parameters()), team.rank()
+    team.follow(parameters)
+    steps = range(done + 1, schedule.steps + 1)
+    bar = tqdm(steps, checkpoint.stem, schedule.steps, initial=done, mininterval=2, disable=rank > 0)
     for step in bar:
-        value = loss(np.random.default_rng(step))  # seeded by the step, so a resumed run draws the same batches
+        value = loss(np.random.default_rng([step, rank]))  # so a resumed run draws the same batches
         value.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        team.pool([parameter.grad for parameter in parameters if parameter.grad is not None])
+        if rank:
+            network.zero_grad()
+            team.follow(parameters)
+            continue
+        nn.utils.clip_grad_norm_(parameters, 1.0)
         optimiser.step(step, schedule.rate_at(step))
+        team.follow(parameters)
         if step % 4 == 0 or step == schedule.steps:
             for mean, parameter in zip(average.parameters(), network.parameters(), strict=True):
                 mean.data.lerp_(parameter.data, min(1.0, max(0.02, 40 / step)))

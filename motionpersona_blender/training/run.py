@@ -1,23 +1,17 @@
 """A training run: one folder that holds the codec and the checkpoints of both networks."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from . import codec, crossbody, dataset, decoder, loop, prior
+from . import codec, crossbody, dataset, decoder, loop, prior, team, transformer
 from .hardware import DEVICE, tensor
 from .networks import Prior
+from .sizes import Size
 from .windows import Windows
-
-
-@dataclass(frozen=True)
-class Size:
-    latent: int = 160
-    width: int = 512
-    depth: int = 4
 
 
 class Run:
@@ -28,17 +22,18 @@ class Run:
         self.identity = f"{hashlib.sha256(self.windows.values.tobytes()).hexdigest()} {size}"
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / f"codec-{hashlib.sha256(self.identity.encode()).hexdigest()[:8]}.npz"
-        if not path.exists():
-            blocks = self.windows.draw(np.random.default_rng(0), min(30_000, 4 * len(self.windows.rows))).block
-            np.savez(folder / "codec.tmp.npz", **asdict(codec.fit(blocks, size.latent)))
-            (folder / "codec.tmp.npz").replace(path)
+        with team.leader_first():
+            if not path.exists():
+                blocks = self.windows.draw(np.random.default_rng(0), min(30_000, 4 * len(self.windows.rows))).block
+                np.savez(folder / "codec.tmp.npz", **asdict(codec.fit(blocks, size.latent)))
+                (folder / "codec.tmp.npz").replace(path)
         with np.load(path) as file:
             self.codec = codec.Codec(**file)
 
     def new_prior(self) -> Prior:
         torch.manual_seed(0)
         performers, styles = prior.names(self.windows)
-        network = Prior(self.size.latent, self.size.width, self.size.depth, len(performers), len(styles))
+        network = transformer.new_prior(self.size, len(performers), len(styles))
         network.latent_std[:] = torch.from_numpy(self.codec.std)
         network.mean[:] = torch.from_numpy(self.windows.both.mean(0, dtype=float))
         network.std[:] = torch.from_numpy(np.maximum(self.windows.both.std(0, dtype=float), 0.03))
@@ -68,7 +63,8 @@ class Run:
             return crossbody.CrossBody(**file)
 
     def train_decoder(self, steps: int) -> None:
-        network, data = self.new_decoder(), self.cross_body(min(2 * steps + 2, 8000))
+        with team.leader_first():
+            network, data = self.new_decoder(), self.cross_body(min(2 * steps + 2, 8000))
         network.mean[:] = tensor(data.target.mean((0, 1), dtype=float))
         network.std[:] = tensor(np.maximum(data.target.std((0, 1), dtype=float), 0.08))
         network.size_mean[:] = tensor(data.sizes.mean(0))

@@ -98,8 +98,11 @@ def perform(model: Model, cast: Cast, plan: Plan, scale: float = 1.0) -> generat
 
 
 def generated(model: Model, cast: Cast, plan: Plan) -> Sample:
-    """The finished motion on a drawn line, with its feet locked as the capture's are."""
-    performance = perform(model, cast, plan)
+    return finished(model, perform(model, cast, plan))
+
+
+def finished(model: Model, performance: generation.Performance) -> Sample:
+    """With its feet locked as the capture's are."""
     speeds = norm(performance.features[:, :2])
     steady = manners.near(speeds, np.percentile(speeds, 75))
     return Sample(finish(generation.fit(model, performance, REFERENCE, FPS)), performance.trajectory, steady)
