@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,19 +14,18 @@ from ..errors import Refusal
 from ..motion.arrays import Array
 from ..planning.cast import MANNER_FIELDS, Manner
 from ..resources import MODELS
+from .devices import Session
 from .known import pulls
 from .layout import BLOCK
 
 CARD_VERSION = 1
 CARD, PRIOR, DECODER, TABLES = "locomotion.json", "prior.onnx", "decoder.onnx", "locomotion.npz"
-GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CoreMLExecutionProvider")
-CPU_PROVIDER = "CPUExecutionProvider"
 
 
 @dataclass(frozen=True)
 class Model:
     id: str  # changes with the prior's weights
-    prior: Any  # onnxruntime.InferenceSession
+    prior: Any  # a Session
     decoder: Any
     mean: Array  # a block is latent @ basis + mean
     basis: Array
@@ -51,16 +49,8 @@ class Model:
         return middle - 4 * spread, middle + 4 * spread
 
 
-def session(graph: bytes) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # the matrices are too small to share out
-    available = onnxruntime.get_available_providers()
-    # onnxruntime itself falls back to the CPU where a listed provider fails to start.
-    providers = [provider for provider in GPU_PROVIDERS if provider in available]
-    return onnxruntime.InferenceSession(graph, options, [*providers, CPU_PROVIDER])
+def session(graph: bytes) -> Session:
+    return Session(graph)
 
 
 def _checked(path: Path, digest: str) -> bytes:

@@ -9,7 +9,8 @@ from ..motion import features as ft
 from ..motion.arrays import Array, smooth, smoothstep
 from ..motion.skeleton import ELBOWS, SIDE_SIGNS, Body
 from ..planning.commands import Commands
-from . import bends
+from ..planning.quality import Quality
+from . import bends, judging
 from .known import Known, hint
 from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, STRIDE_SIGMA
 from .model import Model
@@ -29,23 +30,26 @@ def finish(job: Job[T]) -> T:
             return stop.value
 
 
-def _block(
-    model: Model, inputs: dict[str, Array], weights: Array, known: tuple[Array, Array], rng: np.random.Generator
-) -> Array:
-    """Euler steps along the flow. Each row of the batch is one manner, and their predictions are mixed."""
-    rows, (poses, at) = len(weights), known
+def _candidates(
+    model: Model, inputs: dict[str, Array], weights: Array, known: tuple[Array, Array], quality: Quality,
+    rng: np.random.Generator,
+) -> Array:  # fmt: skip
+    """(candidates, BLOCK, COUNT) by Euler steps along the flow. `inputs` has a row for each manner that is mixed."""
+    rows, count, steps, (poses, at) = len(weights), quality.candidates, model.steps * quality.steps, known
     within = np.flatnonzero((at >= 0) & (at < BLOCK))
     lead = hint(model.pull, model.mean, poses[None], at[None])[0] if len(within) else np.zeros(len(model.basis))
     inputs |= {name: np.stack([x] * rows) for name, x in (("known", poses), ("known_at", at), ("hint", lead))}
-    latent = model.noise * rng.standard_normal(len(model.basis))
-    for step in range(model.steps):
-        now = {"noisy": np.tile(latent, (rows, 1)), "time": np.full((rows, 1), step / model.steps)}
-        clean = weights @ model.prior.run(None, {name: x.astype(np.float32) for name, x in (inputs | now).items()})[0]
+    inputs = {name: x.astype(np.float32).repeat(count, 0) for name, x in inputs.items()}
+    latent = model.noise * quality.noise * rng.standard_normal((count, len(model.basis)))
+    for step in range(steps):
+        inputs["noisy"] = np.tile(latent.astype(np.float32), (rows, 1))
+        inputs["time"] = np.full((rows * count, 1), step / steps, np.float32)
+        clean = (weights @ model.prior.run(None, inputs)[0].reshape(rows, -1)).reshape(count, -1)
         for key in within:  # what the prior leaves of a known pose is made up in the likeliest way
-            block = clean.astype(np.float32) @ model.basis + model.mean
-            clean += hint(model.pull, block, poses[None, [key]], at[None, [key]])[0]
-        latent += (clean - latent) / (model.steps - step)
-    return (latent.astype(np.float32) @ model.basis + model.mean).reshape(BLOCK, ft.COUNT)
+            blocks = (clean.astype(np.float32) @ model.basis + model.mean).reshape(count, BLOCK, ft.COUNT)
+            clean += ((poses[key] - blocks[:, at[key]])[:, ft.POSE] @ model.pull[at[key]]).astype(np.float32)
+        latent += (clean - latent) / (steps - step)
+    return (latent.astype(np.float32) @ model.basis + model.mean).reshape(count, BLOCK, ft.COUNT)
 
 
 def perform(model: Model, commands: Commands) -> Job[Array]:
@@ -77,9 +81,12 @@ def perform(model: Model, commands: Commands) -> Job[Array]:
             "label": codes[rows],
             "dials": np.array([(tempo, 0, start > 0, 1) for tempo in np.r_[tempos, shares @ tempos][rows]]),
         }
-        block = _block(model, inputs, weights[rows] / weights[rows].sum(), known.coming(start), rng)
+        mix = weights[rows] / weights[rows].sum()
+        blocks = _candidates(model, inputs, mix, known.coming(start), commands.quality, rng)
         if start > first:
-            block[:FADE] = block[:FADE] * fade + out[start : start + FADE] * (1 - fade)
+            blocks[:, :FADE] = blocks[:, :FADE] * fade + out[start : start + FADE] * (1 - fade)
+        seen = np.clip(start - WARM_UP + np.arange(KEEP + FADE), 0, frames - 1)
+        block = blocks[judging.slide(blocks[:, : len(seen)], rates[seen]).argmin() if len(blocks) > 1 else 0]
         out[start : start + BLOCK] = block
         yield start / (WARM_UP + frames)
     out = out[WARM_UP : WARM_UP + frames]

@@ -12,6 +12,7 @@ from ..motion.trajectory import Trajectory
 from . import route
 from .cast import NEUTRAL, Cast, Manner, choose
 from .plan import Plan
+from .quality import QUALITIES, STANDARD, Quality
 
 RUN, RUNNING = "run", 1.95  # m/s at the reference leg length
 STYLE_FADE = 0.35  # sigma of a style change, in metres of route
@@ -27,6 +28,7 @@ class Commands:
     known: Known = NONE_KNOWN
     past: Array | None = None  # the features of the frames that lead up to the first
     bearing: Array | float = 0.0  # (frames, features) added to the manners' posture
+    quality: Quality = QUALITIES[STANDARD]
 
     def postures(self) -> Array:
         return self.shares @ np.stack([manner.posture for manner in self.manners]) + self.bearing
@@ -77,7 +79,8 @@ def mix(
             posture = run.posture + 0.7 * (manner.posture - cast.manner(plan.persona, NEUTRAL).posture)
             columns.append((replace(run, posture=posture), share * running, _tempos(run, speeds)))
     mixed, parts, tempos = zip(*columns, strict=True)
-    return Commands(trajectory, list(mixed), np.stack(parts, 1), np.stack(tempos, 1), plan.seed)
+    quality = QUALITIES[plan.quality]
+    return Commands(trajectory, list(mixed), np.stack(parts, 1), np.stack(tempos, 1), plan.seed, quality=quality)
 
 
 def along(trajectory: Trajectory, plan: Plan, cast: Cast) -> Commands:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..errors import Refusal
+from .quality import QUALITIES, STANDARD
 from .steps import MAX_SEED, MAX_STEPS, Step
 
 # The turn of the body against its direction of travel. Facing an object, it changes along the way.
@@ -41,12 +42,14 @@ class Plan:
     key_poses: str = ""
     prompt: str = ""  # as it was typed
     steps: tuple[Step, ...] = ()  # what it was read as, with any edits
+    quality: str = STANDARD
 
     def __post_init__(self) -> None:
         ranges = [("strength", self.strength, MAX_STRENGTH), ("blend", self.blend, 1), ("seed", self.seed, MAX_SEED)]
         ranges += [("speed", self.speed, 1000), ("frame to arrive on", self.arrive, LAST_FRAME)]
         ranges.append(("number of steps", len(self.steps), MAX_STEPS))
         choices = [("facing", self.facing, tuple(FACINGS)), ("keys", self.keys, KEYS)]
+        choices.append(("quality", self.quality, tuple(QUALITIES)))
         for mark in self.marks:
             ranges += [("percent of a mark", 100 * mark.at, 100), (f"{mark.kind} of a mark", mark.value, MAX_PAUSE_S)]
             choices.append(("kind of a mark", mark.kind, MARKS))

@@ -1,0 +1,39 @@
+"""The GPU's worker with the CPU standing in for a provider. STAND_IN_GPU says what is wrong with it."""
+
+import os
+import runpy
+import time
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+FLAW = os.environ["STAND_IN_GPU"]
+GOOD_CALLS = 25  # more than a trial makes
+
+
+class Session:
+    def __init__(self, graph):
+        if FLAW == "crashes at the start":
+            os._exit(139)
+        self.real, self.calls = onnxruntime.InferenceSession(graph), 0
+
+    def run(self, names, inputs):
+        self.calls += 1
+        flaw = FLAW if self.calls > GOOD_CALLS or FLAW in ("is slow", "is wrong") else ""
+        os.write(1, b"A driver's chatter\n")
+        if flaw == "crashes":
+            os._exit(139)
+        if flaw == "raises":
+            raise RuntimeError("device lost")
+        time.sleep({"hangs": 600, "is slow": 0.3}.get(flaw, 0))
+        return [x * {"is wrong": 0.5, "gives NaN": np.nan}.get(flaw, 1) for x in self.real.run(names, inputs)]
+
+
+def broken(graph):
+    raise RuntimeError("no driver")
+
+
+serve = runpy.run_path(str(Path(__file__).parents[1] / "motionpersona_blender/inference/gpu_worker.py"))["serve"]
+serve.__globals__["providers"] = lambda: {} if FLAW == "is absent" else {"Broken": broken, "Stand-in": Session}
+serve()

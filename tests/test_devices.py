@@ -1,0 +1,177 @@
+"""The real WebGPU provider on a software adapter, the choice of device, and each way in which a GPU can fail."""
+
+import os
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from motionpersona_blender import generation
+from motionpersona_blender.inference import devices, gpu, judging, rollout
+from motionpersona_blender.inference.devices import AUTO, CPU, GPU, dispatcher
+from motionpersona_blender.inference.rollout import finish
+from motionpersona_blender.motion import features as ft
+from motionpersona_blender.motion.skeleton import REFERENCE
+from motionpersona_blender.planning.plan import Plan
+
+ADAPTER = Path(__file__).parents[1] / "build/software-gpu"
+
+
+@pytest.fixture(autouse=True)
+def _fresh_dispatcher():
+    dispatcher.close()
+    yield
+    dispatcher.close()
+    dispatcher.begin(AUTO, wait=False)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    monkeypatch.setattr(gpu, "WORKER", Path(__file__).with_name("stand_in_gpu.py"))
+    return lambda flaw="": monkeypatch.setenv("STAND_IN_GPU", flaw)
+
+
+@pytest.fixture
+def adapter(monkeypatch):
+    if not (ADAPTER / "vk_swiftshader_icd.json").exists():
+        pytest.skip("there is no software adapter: run tools/software_gpu.sh")
+    monkeypatch.setenv("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
+    monkeypatch.setenv("VK_DRIVER_FILES", str(ADAPTER / "vk_swiftshader_icd.json"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(ADAPTER), prepend=os.pathsep)
+
+
+@pytest.fixture(scope="module")
+def walk(model, cast):
+    def run(device, length=2, **chosen):
+        dispatcher.begin(device, wait=True)
+        return finish(generation.perform(model, cast, Plan(**chosen), np.array([(0, 0, 0), (0, -length, 0.0)]), 1.0))
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def call(model, walk):
+    """The prior's inputs in the middle of a walk."""
+    calls, run = [], model.prior.run
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(model.prior, "run", lambda _, inputs: calls.append(dict(inputs)) or run(None, inputs))
+        walk(CPU)
+    return calls[len(calls) // 2]
+
+
+def settle():
+    while dispatcher.on_trial:
+        time.sleep(0.01)
+        dispatcher.warning()
+
+
+def test_webgpu_agrees_with_the_cpu(adapter, model, walk, call):
+    features, found = walk(CPU).features[60:68], {}
+    for device in (CPU, GPU):
+        dispatcher.begin(device, wait=True)
+        found[device] = model.prior.run(None, call)[0], rollout.decode(model, features, REFERENCE)
+    assert (dispatcher.in_use(), dispatcher.warning()) == ("GPU (WebGPU)", "")
+    for ours, theirs in zip(found[CPU], found[GPU], strict=True):
+        assert theirs == pytest.approx(ours, abs=2e-3)
+        assert (theirs != ours).any()
+
+
+def test_webgpu_without_a_driver_falls_back(adapter, monkeypatch, tmp_path, walk):
+    monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "none.json"))
+    assert (walk(CPU).features == walk(GPU).features).all()
+    assert dispatcher.warning().startswith("The GPU failed (WebGPU: Failed to get a WebGPU adapter")
+
+
+@pytest.mark.parametrize(
+    ("flaw", "used", "warning"),
+    [
+        ("", "GPU (Stand-in)", ""),
+        ("is absent", "CPU", "No GPU was found"),
+        ("crashes at the start", "CPU", "stopped answering"),
+        ("is wrong", "CPU", "differ from the CPU's"),
+        ("crashes", "GPU (Stand-in) and CPU", "stopped answering"),
+        ("hangs", "GPU (Stand-in) and CPU", "stopped answering"),
+        ("raises", "GPU (Stand-in) and CPU", "device lost"),
+        ("gives NaN", "GPU (Stand-in) and CPU", "not numbers"),
+    ],
+)
+def test_the_motion_is_the_same_whatever_the_gpu_does(stand_in, walk, monkeypatch, flaw, used, warning):
+    stand_in(flaw)
+    monkeypatch.setattr(devices, "STALL_S", 2 if flaw == "hangs" else 60)
+    assert walk(CPU).features == pytest.approx(walk(GPU).features, abs=1e-4)
+    assert dispatcher.in_use() == used
+    assert warning in dispatcher.warning()
+    assert bool(dispatcher.warning()) == bool(warning) == (dispatcher.gpu is None)
+
+
+def test_a_failed_gpu_is_left_alone_until_it_is_chosen_again(stand_in, walk):
+    stand_in("is wrong")
+    walk(GPU)
+    stand_in()
+    walk(GPU)
+    assert dispatcher.in_use() == "CPU"
+    dispatcher.begin(AUTO, wait=False)
+    walk(GPU)
+    assert (dispatcher.in_use(), dispatcher.warning()) == ("GPU (Stand-in)", "")
+    held = dispatcher.gpu
+    dispatcher.begin(CPU, wait=False)
+    assert held.process.poll() is not None
+    assert not Path(held.folder.name).exists()
+
+
+def test_the_cpu_works_while_the_gpu_starts(stand_in, model, call):
+    stand_in()
+    dispatcher.begin(GPU, wait=False)
+    model.prior.run(None, call)
+    assert dispatcher.in_use() == "CPU"
+    settle()
+    model.prior.run(None, call)
+    assert dispatcher.in_use() == "GPU (Stand-in) and CPU"
+
+
+def test_auto_starts_no_gpu_for_a_small_job(stand_in, walk):
+    stand_in()
+    walk(AUTO)
+    assert (dispatcher.in_use(), dispatcher.gpu) == ("CPU", None)
+
+
+@pytest.mark.parametrize(("flaw", "used"), [("", "GPU (Stand-in)"), ("is slow", "CPU"), ("is absent", "CPU")])
+def test_auto_takes_the_faster_device_for_each_size(stand_in, model, call, monkeypatch, flaw, used):
+    def slow_when_large(_, inputs):
+        time.sleep(0.1 * (len(inputs["time"]) > 4))
+        return cpu.run(None, inputs)
+
+    stand_in(flaw)
+    cpu, large = model.prior.cpu, {name: x.repeat(4, 0) for name, x in call.items()}
+    monkeypatch.setattr(model.prior, "cpu", SimpleNamespace(run=slow_when_large))
+    dispatcher.begin(AUTO, wait=False)
+    for _ in range(5):
+        model.prior.run(None, large)
+    settle()
+    for inputs, expected in ((large, used), (call, "CPU")):
+        dispatcher.begin(AUTO, wait=False)
+        model.prior.run(None, inputs)
+        assert (dispatcher.in_use(), dispatcher.warning()) == (expected, "")
+
+
+def test_slide_is_the_speed_of_a_planted_sole():
+    pose = np.zeros((3, 10, ft.COUNT))
+    pose[..., ft.CONTACTS] = 1
+    pose[1, :, ft.ROOT.start + 1] = np.arange(10) / 30  # held back, while the trajectory moves on
+    pose[2, :, ft.ROOT.start + 1] = np.arange(10) / 60
+    assert judging.slide(pose, np.tile((0, -1.0, 0), (10, 1))) == pytest.approx([100, 0, 50], abs=1e-4)
+
+
+def test_high_quality_takes_more_steps_and_keeps_the_candidate_that_slides_least(model, walk, monkeypatch):
+    def slide(performance):
+        return judging.slide(performance.features[None], performance.features[:, ft.RATES])[0]
+
+    batches, run = [], model.prior.run
+    monkeypatch.setattr(model.prior, "run", lambda _, inputs: batches.append(len(inputs["time"])) or run(None, inputs))
+    standard, before = walk(CPU, 4), batches.copy()
+    batches.clear()
+    high = walk(CPU, 4, quality="high")
+    assert batches == [8 * rows for rows in before] * 2
+    assert slide(high) < 0.9 * slide(standard)
