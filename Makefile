@@ -22,7 +22,7 @@ test-5.2: libs-5.2
 zip: .venv/base.stamp
 	$(BIN)/python tools/build_zip.py
 
-bench: libs
+bench: .venv/dev.stamp libs
 	$(BIN)/python tools/benchmark.py
 
 lint: .venv/dev.stamp

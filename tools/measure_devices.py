@@ -1,0 +1,128 @@
+"""The figures of docs/devices.md: the GPU against the CPU, and what High quality gains. Needs the `train` extra."""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from motionpersona_blender import generation, library
+from motionpersona_blender.inference import model as models
+from motionpersona_blender.inference.devices import AUTO, CPU, GPU, Session, dispatcher
+from motionpersona_blender.inference.rollout import finish
+from motionpersona_blender.motion import gait
+from motionpersona_blender.motion.arrays import Array, norm
+from motionpersona_blender.motion.clip import FPS, Clip
+from motionpersona_blender.motion.skeleton import REFERENCE
+from motionpersona_blender.planning.plan import Plan
+from motionpersona_blender.planning.quality import QUALITIES
+from motionpersona_blender.training import dataset, evaluation, export, samples, transformer
+from motionpersona_blender.training.sizes import SIZES
+
+RUNS = 21
+PAPER_STEPS = 2
+
+
+def median_ms(work: Callable[[], object], runs: int = RUNS) -> float:
+    """After one run that is not timed."""
+    times = []
+    for _ in range(runs + 1):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return 1000 * statistics.median(times[1:])
+
+
+@cache
+def paper_prior() -> Session:
+    torch.manual_seed(0)
+    network = transformer.new_prior(SIZES["paper"], 0, 0)
+    for values in network.state_dict().values():
+        values.add_(0.02 * torch.randn_like(values))  # or the exporter would merge the layers that start at zero
+    return models.session(export.prior_graph(network))
+
+
+def random_inputs(session: Session, rows: int) -> dict[str, Array]:
+    rng = np.random.default_rng(0)
+    return {x.name: rng.random((rows, *x.shape[1:]), np.float32) for x in session.get_inputs()}
+
+
+def block_against_the_paper() -> str:
+    """Each network's calls for one block, on one CPU thread. Ours has a second row, for guidance."""
+    dispatcher.begin(CPU, wait=True)
+    ours, theirs = (
+        steps * median_ms(partial(session.run, None, random_inputs(session, rows)))
+        for session, rows, steps in ((models.load().prior, 2, models.load().steps), (paper_prior(), 1, PAPER_STEPS))
+    )
+    return f"One block: {ours:.1f} ms, against {theirs:.1f} ms at the paper's size: {theirs / ours:.1f} × faster"
+
+
+def _walk(device: str, quality: str) -> Clip:
+    dispatcher.begin(device, wait=True)
+    model, line = models.load(), samples.drawn_line(0, 70)
+    performance = finish(generation.perform(model, library.cast(model), Plan(quality=quality), line, 1.0))
+    return finish(generation.fit(model, performance, REFERENCE, FPS))
+
+
+def against_the_cpu() -> Iterator[str]:
+    prior, started = models.load().prior, time.perf_counter()
+    dispatcher.begin(GPU, wait=True)
+    prior.run(None, random_inputs(prior, 2))
+    if dispatcher.warning():
+        raise SystemExit(dispatcher.warning())
+    yield f"{dispatcher.in_use()} started in {time.perf_counter() - started:.1f} s"
+    for name, session, batches in (("Shipped", prior, (2, 16, 32, 64, 256, 1024)), ("Paper", paper_prior(), (2, 16))):
+        for rows in batches:
+            call, times, outputs = partial(session.run, None, random_inputs(session, rows)), {}, {}
+            for device in (CPU, GPU, AUTO):
+                dispatcher.begin(device, wait=True)
+                if device == AUTO:  # long enough for it to try the GPU
+                    until = time.monotonic() + 2
+                    while time.monotonic() < until:
+                        call()
+                    dispatcher.begin(device, wait=True)
+                times[device], outputs[device] = median_ms(call), call()[0]
+            off = np.abs(outputs[GPU] - outputs[CPU]).max() / np.abs(outputs[CPU]).max()
+            figures = ", ".join(f"{device} {ms:.2f} ms" for device, ms in times.items())
+            yield f"{name} prior, {rows} rows: {figures} (on {dispatcher.in_use()}); they differ by {off:.0e}"
+    for quality in QUALITIES:
+        times = {device: median_ms(partial(_walk, device, quality), 3) for device in (CPU, AUTO, GPU)}
+        theirs, ours = (_walk(device, quality).positions(REFERENCE) for device in (GPU, CPU))
+        figures = ", ".join(f"{device} {ms / 1000:.2f} s" for device, ms in times.items())
+        apart = 1000 * norm(theirs - ours).max()
+        yield f"{len(ours) / FPS:.0f} s, {quality}: {figures}; joints differ by up to {apart:.3f} mm"
+
+
+def qualities(cache_file: Path) -> Iterator[str]:
+    """Each captured style on three drawn lines."""
+    dispatcher.begin(CPU, wait=True)
+    model, real = models.load(), samples.captured(dataset.load(cache_file)[0], held_out=False)
+    cast = evaluation.with_all_pairs(library.cast(model))
+    pairs = [(x.performer, x.id) for x in library.cast(model).styles.values() if x.id not in evaluation.BUILT]
+    for quality in QUALITIES:
+        rows = []
+        for seed, pair in enumerate(pairs * 3, 100):
+            made = samples.perform(model, cast, Plan(pair[0], pair[1], seed=seed, quality=quality))
+            slide = gait.foot_slide(generation.carry(model, made, REFERENCE)[0], REFERENCE)
+            sample = samples.finished(model, made)
+            off = [100 * abs(sample.usual(name) / real[pair].usual(name) - 1) for name in evaluation.MATCHED]
+            rows.append([*np.percentile(slide, (50, 90)), gait.frechet(sample.poses, real[pair].poses), *off])
+        names = "median slide", "90th percentile", "FPD", *(f"% off in {name}" for name in evaluation.MATCHED)
+        means = zip(names, np.mean(rows, 0), np.std(rows, 0) / len(rows) ** 0.5, strict=True)
+        yield f"{quality}, {len(rows)} walks: " + ", ".join(f"{name} {x:.3f} ± {error:.3f}" for name, x, error in means)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quality", type=Path, metavar="CACHE", help="compare the qualities with this capture instead")
+    cache_file = parser.parse_args().quality
+    for line in qualities(cache_file) if cache_file else against_the_cpu():
+        print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
