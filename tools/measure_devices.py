@@ -63,7 +63,7 @@ def block_against_the_paper() -> str:
 
 def _walk(device: str, quality: str) -> Clip:
     dispatcher.begin(device, wait=True)
-    model, line = models.load(), samples.drawn_line(0, 70)
+    model, line = models.load(), samples.drawn_line(0, 22)
     performance = finish(generation.perform(model, library.cast(model), Plan(quality=quality), line, 1.0))
     return finish(generation.fit(model, performance, REFERENCE, FPS))
 
