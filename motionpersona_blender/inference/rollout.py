@@ -30,6 +30,14 @@ def finish(job: Job[T]) -> T:
             return stop.value
 
 
+def part(job: Job[T], start: float, stop: float) -> Job[T]:
+    while True:
+        try:
+            yield start + next(job) * (stop - start)
+        except StopIteration as done:
+            return done.value
+
+
 def _candidates(
     model: Model, inputs: dict[str, Array], weights: Array, known: tuple[Array, Array], quality: Quality,
     rng: np.random.Generator,

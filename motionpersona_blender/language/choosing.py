@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..planning.steps import MODEL, Step
 from .clauses import Clause
 from .clip_names import Named, Shelf, stem
 from .lexicon import FILLER, FOREIGN, MOOD, UNKNOWN, VERB, Lexicon, Term
@@ -13,6 +14,7 @@ from .tokens import ARTICLES, NAME
 
 EXAMPLES = ("walk", "run", "wave", "sit", "jump")
 MAX_OFFERS, MAX_LISTED_CLIPS = 5, 20
+MAX_TRIES = 8  # unknown words of a clause that are looked for among the clips
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,16 @@ class Chooser:
             step |= {"action": clip.name, "source": self.shelf.sources[clip.name]}
             named = [term for term in clause.terms if term.kind in (UNKNOWN, MOOD) and stem(term.text) in clip.stems]
             clause = replace(clause, terms=[t._replace(kind=FILLER) if t in named else t for t in clause.terms])
+        elif clause.action == "turn" and self._plain(clause, verb) and self.shelf.traveller(()):
+            step = dict(verb.step)
         return draft(clause, step, self.lexicon, self.styles) if step and not clause.denied else None
+
+    def fitted(self, step: Step) -> Step:
+        """A rig that is no humanoid turns with the clip that it travels with."""
+        if self.humanoid or step.source != MODEL or not (clip := self.shelf.traveller(())):
+            return step
+        degrees = (step.degrees or (90 if step.direction else 180)) * (step.count or 1) * (not step.target)
+        return replace(step, action=clip.name, source=self.shelf.sources[clip.name], degrees=degrees, count=0)
 
     def _plain(self, clause: Clause, verb: Term) -> bool:
         """Whether the verb has its usual sense. It has not in "shake its tail", "move the table" or "take a bath"."""
@@ -53,11 +64,11 @@ class Chooser:
     def _clip(self, clause: Clause, known: bool) -> Named | None:
         """For a verb that the model knows, only a clip that also answers to a word that it does not."""
         shelf, verb = self.shelf, clause.verb
-        strange = [term.text for term in clause.terms if term.kind == UNKNOWN]
+        strange = [term.text for term in clause.terms if term.kind == UNKNOWN][:MAX_TRIES]
         others = [word for term in clause.terms for word in term.text.split()]
         if verb is None:
             free = [t.text for t in clause.terms if t.kind in (UNKNOWN, MOOD) and t.determiner in ("", *ARTICLES)]
-            return next(filter(None, (shelf.best(word, "", others) for word in free)), None)
+            return next(filter(None, (shelf.best(word, "", others) for word in free[:MAX_TRIES])), None)
         if known:
             strange = [word for word in strange if word not in self.lexicon.implied.get(clause.action, ())]
             plain = not strange or clause.has("to", "on") or clause.action == "pickup"
@@ -68,7 +79,7 @@ class Chooser:
         if not self._plain(clause, verb):
             return shelf.best(verb.base, "", others, strange)
         found = shelf.best(verb.base, clause.action, [*others, verb.step.get("direction", "")])
-        goes = verb.step.get("way") in ("go", "roam") or not verb.text or clause.action == "turn"
+        goes = verb.step.get("way") in ("go", "roam") or not verb.text
         return found or (shelf.traveller(others) if goes else None)
 
     def nearest(self, terms: Sequence[Term], unused: Sequence[str]) -> str:
