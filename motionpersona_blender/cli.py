@@ -12,6 +12,7 @@ from . import cli_prompts, library
 from .cli_options import number
 from .errors import Refusal
 from .inference import model
+from .inference.devices import AUTO, dispatcher
 from .planning.cast import ATTRIBUTES, NEUTRAL, choose, nearest_persona
 from .planning.plan import FACINGS, Mark, Plan
 from .planning.repertoire import acts
@@ -68,6 +69,7 @@ def _bake(args: argparse.Namespace) -> str:
         args.face_at,
         args.look_at,
         args.key_poses,
+        quality=args.quality,
     )
     out = options.output(args.output)
     from .blender import files
@@ -132,7 +134,10 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args = _parser().parse_args(arguments)
+        dispatcher.begin(getattr(args, "device", AUTO), wait=True)
         print(args.run(args))
+        if warning := dispatcher.warning():
+            print("motionpersona:", warning, file=sys.stderr)
     except (Refusal, OSError) as reason:
         print("motionpersona:", *str(reason).split(), file=sys.stderr)
         return 1

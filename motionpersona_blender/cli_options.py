@@ -5,9 +5,10 @@ from pathlib import Path
 
 from . import library
 from .errors import Refusal
-from .inference import model
+from .inference import devices, model
 from .planning.cast import NEUTRAL, Cast
 from .planning.plan import KEYS, Plan
+from .planning.quality import QUALITIES, STANDARD
 
 
 def number(text: str) -> float:
@@ -40,5 +41,9 @@ def add_character(command: argparse.ArgumentParser) -> None:
     command.add_argument("--style", metavar="ID", default=NEUTRAL, help="default: %(default)s")
     command.add_argument("--seed", type=int, default=0, metavar="N")
     command.add_argument("--keys", type=str.casefold, choices=KEYS, default="dense", help="default: %(default)s")
+    for name, choices, default in (("device", devices.CHOICES, devices.AUTO), ("quality", QUALITIES, STANDARD)):
+        command.add_argument(
+            f"--{name}", type=str.casefold, choices=choices, default=default, help="default: %(default)s"
+        )
     add_learned(command)
     add_output(command)

@@ -21,7 +21,8 @@ def _endpoint(args: argparse.Namespace) -> llm_endpoint.Endpoint | None:
 def _prompt(args: argparse.Namespace) -> str:
     out, cast, server = options.output(args.output), options.cast(args), _endpoint(args)
     persona = choose("persona", args.persona or Plan.persona, cast.personas)
-    plan = Plan(persona, choose("style", args.style, cast.styles), seed=args.seed, keys=args.keys, prompt=args.text)
+    style = choose("style", args.style, cast.styles)
+    plan = Plan(persona, style, seed=args.seed, keys=args.keys, prompt=args.text, quality=args.quality)
     if args.clips and not args.clips.is_dir():
         raise Refusal(f"{args.clips} is not a folder")
     from .blender import files

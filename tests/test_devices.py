@@ -5,10 +5,15 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import bpy
 import numpy as np
 import pytest
+import stage
 
+import motionpersona_blender
 from motionpersona_blender import generation
+from motionpersona_blender.blender import operators, takes
+from motionpersona_blender.cli import main
 from motionpersona_blender.inference import devices, gpu, judging, rollout
 from motionpersona_blender.inference.devices import AUTO, CPU, GPU, dispatcher
 from motionpersona_blender.inference.rollout import finish
@@ -154,6 +159,38 @@ def test_auto_takes_the_faster_device_for_each_size(stand_in, model, call, monke
         dispatcher.begin(AUTO, wait=False)
         model.prior.run(None, inputs)
         assert (dispatcher.in_use(), dispatcher.warning()) == (expected, "")
+
+
+def test_generate_follows_the_panel_and_says_when_the_gpu_fails(hero, stand_in):
+    stand_in("crashes")
+    chosen = bpy.context.scene.motionpersona
+    on_cpu = stage.keys(stage.generate(hero, device=CPU))
+    chosen.device = GPU
+    generate = operators.MOTIONPERSONA_OT_generate
+    line = generate.run(SimpleNamespace(job=lambda context: generate.job(None, context)), bpy.context)
+    assert line.endswith(". The GPU failed (it stopped answering), so the CPU is used")
+    assert dispatcher.in_use() == "GPU (Stand-in) and CPU"
+    assert stage.keys(hero.animation_data.action) == on_cpu
+
+
+def test_disabling_the_add_on_ends_the_worker(hero, stand_in):
+    stand_in()
+    stage.generate(hero, device=GPU)
+    worker = dispatcher.gpu.process
+    motionpersona_blender.unregister()
+    motionpersona_blender.register()
+    assert worker.poll() is not None
+
+
+def test_the_command_takes_a_device_and_a_quality(scene, stand_in, tmp_path, capsys):
+    stand_in("is absent")
+    stage.curve(stage.STRAIGHT)
+    shot = str(tmp_path / "shot.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=shot)
+    assert main(["bake", shot, "--path", "Path", "--device", "GPU", "--quality", "High", "-o", shot]) == 0
+    assert capsys.readouterr().err == "motionpersona: No GPU was found, so the CPU is used\n"
+    take = takes.load(bpy.data.objects["Character"].animation_data.action)
+    assert take.plan.quality == bpy.context.scene.motionpersona.quality == "high"
 
 
 def test_slide_is_the_speed_of_a_planted_sole():

@@ -6,6 +6,7 @@ import bpy
 
 from ..errors import Refusal
 from ..inference.rollout import Job, finish
+from .devices import on_device
 
 SLICE_S = 0.04  # of work between two redraws
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
@@ -42,11 +43,11 @@ class LongAction(Action):
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> str:
-        return finish(self.job(context))
+        return finish(on_device(context, self.job(context)))
 
     def invoke(self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         try:
-            self.work = self.job(context)
+            self.work = on_device(context, self.job(context))
             LongAction.progress = next(self.work)  # reads the scene, while this context is valid
         except Refusal as reason:
             return self.say(reason)

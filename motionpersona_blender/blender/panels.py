@@ -5,6 +5,7 @@ import textwrap
 import bpy
 
 from ..body import mannequin
+from ..inference.devices import dispatcher
 from ..motion.skeleton import ARMS, CHEST, COLLARS, HEAD, JOINTS, LEGS, NECK, PELVIS, SPINE1, SPINE2
 from . import bodies, preferences, settings, takes
 from .actions import LongAction
@@ -189,6 +190,21 @@ class MOTIONPERSONA_PT_bones(Folded, bpy.types.Panel):
             column = layout.column(align=True)
             for joint in group:
                 column.prop_search(armature.motionpersona.bones, JOINTS[joint], armature.data, "bones")
+
+
+class MOTIONPERSONA_PT_device(Folded, bpy.types.Panel):
+    bl_label = "Device"
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        self.layout.label(text=dispatcher.in_use(), icon="ERROR" if dispatcher.warning() else "NONE")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.form()
+        for name in ("device", "quality"):
+            layout.row().prop(context.scene.motionpersona, name, expand=True)
+        paragraph(context, layout, dispatcher.warning(), alert=True)
+        if dispatcher.on_trial:
+            paragraph(context, layout, "The CPU works while the GPU starts")
 
 
 class MOTIONPERSONA_PT_more(Folded, bpy.types.Panel):

@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..inference.devices import dispatcher
 from . import (
     bodies,
     bone_tables,
@@ -44,6 +45,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    dispatcher.close(dispatcher.fault)  # a command reports the fault after this
     del bpy.types.Scene.motionpersona, bpy.types.Object.motionpersona
     for found in reversed(CLASSES):
         bpy.utils.unregister_class(found)

@@ -10,7 +10,7 @@ from ..errors import Refusal
 from ..inference import model
 from ..planning.cast import ATTRIBUTES, NEUTRAL, Cast, Entry
 from ..planning.plan import FACINGS, LAST_FRAME, MARKS, MAX_PAUSE_S, MAX_STRENGTH, Mark, Plan
-from . import paths, preferences
+from . import devices, paths, preferences
 from .prompt_settings import PromptSettings
 
 FORMAT_VERSION = 1
@@ -125,11 +125,14 @@ class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
     )  # fmt: skip
     redo_start: bpy.props.IntProperty(name="From", description="The first frame to redo", default=40, options=set())
     redo_end: bpy.props.IntProperty(name="To", description="The last frame to redo", default=80, options=set())
+    device: devices.device()
+    quality: devices.quality()
 
 
 # A Plan's fields, and the settings that hold them.
 _PLAIN = {name: name for name in ("strength", "blend", "speed", "facing", "seed", "arrive")} | {"keys": "key_density"}
 _PLAIN |= {name: f"{name}_id" for name in ("persona", "style", "blend_style")}
+_PLAIN["quality"] = "quality"
 _NAMED = {"face_at": "objects", "look_at": "objects", "key_poses": "actions"}
 
 
