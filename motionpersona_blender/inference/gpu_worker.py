@@ -3,7 +3,6 @@
 import os
 import pickle
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from functools import cache, partial
@@ -99,11 +98,11 @@ def serve() -> None:
 
     An error is answered by its reason. The process ends when its input closes, so it cannot outlive Blender.
     """
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # drivers print
     sessions: dict[int, tuple[str, Any]] = {}
-    while sys.stdin.buffer.peek(1):
-        request = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        request = pickle.load(requests)
         try:
             if isinstance(request, Path):
                 reply = _trial(sessions, *pickle.loads(request.read_bytes()))
