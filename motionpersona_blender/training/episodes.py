@@ -12,7 +12,7 @@ from ..motion.layering import arm_sides, layered
 from ..motion.legs import lower_to_reach, reach_ankles
 from ..motion.lying import LOW
 from ..motion.skeleton import ANKLES, REFERENCE
-from ..planning.cues import CROUCHED, GRASPS, LYING, REST, SEATED, STANDING, Bout, Cue, cue
+from ..planning.cues import CROUCHED, GRASPS, LYING, REST, SEATED, STANDING, Bout, Cue, cue, rests
 from ..planning.repertoire import acts
 from . import props
 from .cuts import Cut, unwrapped
@@ -59,7 +59,7 @@ def _bouts(cuts: list[Cut], chosen: int, rng: np.random.Generator) -> list[Bout]
     if label.action == REST:
         return []
     if label.cyclic:
-        passes = rng.integers(1, label.usual + 3) if label.beat else rng.uniform(0.3, 1.3) * max(label.usual, 1.2)
+        passes = rng.integers(1, int(label.usual) + 3) if label.beat else rng.uniform(0.3, 1.3) * max(label.usual, 1.2)
         return [Bout(chosen, float(passes), tempo)]
     pause = int(rng.integers(45) * (label.peak > 0) * (rng.random() < 0.35))
     return [Bout(chosen, 1, tempo, pause)] * (1 + (label.after < 0 and label.frames < 90 and rng.random() < 0.25))
@@ -69,9 +69,10 @@ def compose(cuts: list[Cut], chosen: int, rng: np.random.Generator, augmented: b
     labels, cut = [each.label for each in cuts], cuts[chosen]
     act, posture = acts()[cut.label.action], cut.label.before
     if act.parts:
-        posture = rng.choice(list(GESTURE_POSTURES), p=list(GESTURE_POSTURES.values()))
-    rests = [index for index, label in enumerate(labels) if label.action == REST and label.before == posture]
-    first, bouts, phase = chosen if act.id == REST else int(rng.choice(rests)), _bouts(cuts, chosen, rng), rng.random()
+        odds = np.array([share * bool(rests(labels, name)) for name, share in GESTURE_POSTURES.items()])
+        posture = rng.choice(list(GESTURE_POSTURES), p=odds / odds.sum())
+    first = chosen if act.id == REST else int(rng.choice(rests(labels, posture)))
+    bouts, phase = _bouts(cuts, chosen, rng), rng.random()
     length = RESTING[0] + len(cue(labels, first, bouts)) + RESTING[1] + 150 * (not bouts)
     told = cue(labels, first, bouts, phase, length, RESTING[0])
     rest, action = (_values(cuts, told.labels[:, slot], told.progress[:, slot]) for slot in range(2))
