@@ -14,7 +14,7 @@ import motionpersona_blender
 from motionpersona_blender import generation
 from motionpersona_blender.blender import operators, takes
 from motionpersona_blender.cli import main
-from motionpersona_blender.inference import devices, gpu, judging, rollout
+from motionpersona_blender.inference import actor, devices, gpu, judging, rollout
 from motionpersona_blender.inference.devices import AUTO, CPU, GPU, dispatcher
 from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import features as ft
@@ -74,9 +74,12 @@ def settle():
 
 def test_webgpu_agrees_with_the_cpu(adapter, model, walk, call):
     features, found = walk(CPU).features[60:68], {}
+    acting, rng = actor.load().prior, np.random.default_rng(0)
+    cued = {x.name: rng.random((1, *x.shape[1:]), np.float32) for x in acting.get_inputs()}
     for device in (CPU, GPU):
         dispatcher.begin(device, wait=True)
-        found[device] = model.prior.run(None, call)[0], rollout.decode(model, features, REFERENCE)
+        found[device] = [*model.prior.run(None, call), *acting.run(None, cued)]
+        found[device].append(rollout.decode(model, features, REFERENCE))
     assert (dispatcher.in_use(), dispatcher.warning()) == ("GPU (WebGPU)", "")
     for ours, theirs in zip(found[CPU], found[GPU], strict=True):
         assert theirs == pytest.approx(ours, abs=2e-3)
@@ -212,3 +215,13 @@ def test_high_quality_takes_more_steps_and_keeps_the_candidate_that_slides_least
     high = walk(CPU, 4, quality="high")
     assert batches == [8 * rows for rows in before] * 2
     assert slide(high) < 0.9 * slide(standard)
+
+
+def test_a_prompt_at_high_quality_samples_more_candidates_on_the_gpu(hero, stand_in, monkeypatch):
+    stand_in()
+    prior, chosen = actor.load().prior, bpy.context.scene.motionpersona
+    batches, run = set(), prior.run
+    monkeypatch.setattr(prior, "run", lambda _, inputs: batches.add(len(inputs["time"])) or run(None, inputs))
+    chosen.prompt, chosen.device, chosen.quality = "nod", GPU, "high"
+    assert bpy.ops.motionpersona.prompt() == {"FINISHED"}
+    assert (batches, dispatcher.in_use()) == ({8 * actor.CANDIDATES}, "GPU (Stand-in)")

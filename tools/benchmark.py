@@ -12,7 +12,6 @@ from measure_devices import block_against_the_paper
 from motionpersona_blender import library
 from motionpersona_blender.blender import files, paths
 from motionpersona_blender.inference import model
-from motionpersona_blender.inference.devices import dispatcher
 from motionpersona_blender.planning.plan import Plan
 
 RUNS = 7
@@ -23,6 +22,7 @@ def main() -> None:
     cast = library.cast(model.load())
     lines = [f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores, median of {RUNS} runs"]
     lines.append(f"Loading the model: {time.perf_counter() - started:.2f} s")
+    lines.append(block_against_the_paper())
     with files.session():
         for seconds in (10, 60):
             files.empty_scene()
@@ -39,8 +39,7 @@ def main() -> None:
             lines.append(
                 f"A {scene.frame_end / 30:.1f} s clip at 30 fps, generated and baked: {statistics.median(times):.2f} s"
             )
-    lines.append(f"The last ran on: {dispatcher.in_use()}")
-    print(*lines, block_against_the_paper(), sep="\n")
+    print("\n".join(lines))
 
 
 if __name__ == "__main__":

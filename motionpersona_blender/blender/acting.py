@@ -61,7 +61,7 @@ def perform(
         raise Refusal("There is no path to follow: pick or select a curve, or click Draw Path")
     subject, start, source = Subject.of(context, armature), context.scene.frame_start if frame is None else frame, None
     line = paths.read(context, path) if any(step.on_path for step in plan.steps) else np.zeros((0, 3))
-    company = Company(models.load(), actor.load(), cast, plan, subject.body, subject.arm_spacing)
+    company = Company(models.load(), actor.load().at(plan.quality), cast, plan, subject.body, subject.arm_spacing)
     borrowed = cache(partial(own_clips.as_clip, subject, folder=preferences.clips_folder()))
     around = sequence.Surroundings(line, borrowed, partial(_bounds, subject))
     path_name = path.name if path and len(line) else ""

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from ..motion.arrays import Array, norm, smoothstep
 from ..motion.clip import FPS
 from ..motion.skeleton import REFERENCE
 from ..planning.cues import Cue, Label
+from ..planning.quality import QUALITIES
 from ..resources import MODELS
 from .layout import BLOCK, CUED, FADE, GOALS, GRID, HISTORY, KEEP
 from .model import read_files, session
@@ -35,6 +36,11 @@ class Actor:
     poses: Array  # (labels, features.COUNT) the mean of each
     steps: int
     noise: float
+    candidates: int = CANDIDATES
+
+    def at(self, quality: str) -> "Actor":
+        steps, count, noise = QUALITIES[quality]
+        return replace(self, steps=self.steps * steps, candidates=self.candidates * count, noise=self.noise * noise)
 
 
 @cache
@@ -73,13 +79,14 @@ def _conditions(actor: Actor, cue: Cue, start: int, goals: Array, occupied: Occu
 
 def perform(
     actor: Actor, cue: Cue, past: Array, rng: np.random.Generator, seat: Array | None = None,
-    grasp: Array | None = None, occupied: Occupied | None = None, candidates: int = CANDIDATES,
+    grasp: Array | None = None, occupied: Occupied | None = None,
 ) -> Job[Array]:  # fmt: skip
     """(frames, features.COUNT) for the reference body. `past` has the features of the frames before the first.
 
     `seat` is where the hips sit, and `grasp` where a wrist takes hold, in the cue's own space.
     """
     before, goals = -HISTORY[0], np.array([np.zeros(4) if at is None else np.r_[at, 1] for at in (seat, grasp)])
+    candidates = actor.candidates
     out = np.zeros((candidates, before + len(cue) + BLOCK, ft.COUNT), np.float32)
     out[:, :before] = past[np.maximum(np.arange(-before, 0), -len(past))]
     fade = smoothstep((np.arange(FADE) + 1) / (FADE + 1))[:, None]
