@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from .. import library
 from ..errors import Refusal
 from ..inference import model
 from ..resources import MODELS
+from .sizes import SIZES, Size
 
 CACHE, ACTION_CACHE = Path("cache/locomotion.npz"), Path("cache/actions.npz")
-WALKING = {"steps": 14000, "decoder-steps": 6000, "batch": 512, "latent": 160, "width": 512, "depth": 4}
+WALKING = {"steps": 14000, "decoder-steps": 6000, "batch": 512}
 ACTING = {"steps": 20000, "episodes": 100, "batch": 2048, "latent": 320, "width": 640, "depth": 4}
 EXTRA = {"matplotlib", "onnx", "sklearn", "torch", "tqdm"}
 
@@ -35,12 +37,16 @@ def _data(args: argparse.Namespace) -> str:
 
 
 def _train(args: argparse.Namespace) -> str:
-    from . import export
-    from .run import Run, Size
+    from . import export, team
+    from .run import Run
 
-    run = Run(args.cache, args.folder, Size(args.latent, args.width, args.depth))
-    run.train_prior(args.steps, args.batch)
-    run.train_decoder(args.decoder_steps)
+    size = replace(SIZES[args.size], **{name: getattr(args, name) for name in vars(Size()) if getattr(args, name)})
+    with team.joined() as leads:
+        run = Run(args.cache, args.folder, size)
+        run.train_prior(args.steps, args.batch)
+        run.train_decoder(args.decoder_steps)
+    if not leads:
+        return ""
     export.write(run, args.output or args.folder / "model")
     return f"Wrote the model to {args.output or args.folder / 'model'}"
 
@@ -124,6 +130,9 @@ def add_to(commands: Any) -> None:
     cut.add_argument("--cuts", type=Path, help="default: the cuts of the shipped model")
 
     train = add("train", _train, "train the walking model and export it; run it again to resume")
+    train.add_argument("--size", type=str.casefold, choices=SIZES, default="small", help="default: %(default)s")
+    for name in vars(Size()):
+        train.add_argument(f"--{name}", type=count, help="default: as --size has it")
     actions = add("train-actions", _train_actions, "train the action model and export it; run it again to resume")
     for name in ("occupancy", "augmentation"):
         actions.add_argument(f"--no-{name}", dest=name, action="store_false", help="to measure what it adds")
