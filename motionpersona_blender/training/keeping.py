@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from . import team
+
 
 def kept(path: Path, make: Callable[[], Any]) -> dict[str, Any]:
     """The fields of the dataclass that `make` gives. A run that is killed leaves no half-written file."""
-    if not path.exists():
-        np.savez(path.with_suffix(".tmp.npz"), **asdict(make()))
-        path.with_suffix(".tmp.npz").replace(path)
+    with team.leader_first():
+        if not path.exists():
+            np.savez(path.with_suffix(".tmp.npz"), **asdict(make()))
+            path.with_suffix(".tmp.npz").replace(path)
     with np.load(path) as file:
         return dict(file)

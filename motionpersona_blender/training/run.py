@@ -1,7 +1,6 @@
 """A training run: one folder that holds the codec and the checkpoints of both networks."""
 
 import hashlib
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 
 from . import codec, crossbody, dataset, decoder, loop, prior, team, transformer
 from .hardware import DEVICE, tensor
+from .keeping import kept
 from .networks import Prior
 from .sizes import Size
 from .windows import Windows
@@ -22,13 +22,9 @@ class Run:
         self.identity = f"{hashlib.sha256(self.windows.values.tobytes()).hexdigest()} {size}"
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / f"codec-{hashlib.sha256(self.identity.encode()).hexdigest()[:8]}.npz"
-        with team.leader_first():
-            if not path.exists():
-                blocks = self.windows.draw(np.random.default_rng(0), min(30_000, 4 * len(self.windows.rows))).block
-                np.savez(folder / "codec.tmp.npz", **asdict(codec.fit(blocks, size.latent)))
-                (folder / "codec.tmp.npz").replace(path)
-        with np.load(path) as file:
-            self.codec = codec.Codec(**file)
+        count = min(30_000, 4 * len(self.windows.rows))
+        fitted = kept(path, lambda: codec.fit(self.windows.draw(np.random.default_rng(0), count).block, size.latent))
+        self.codec = codec.Codec(**fitted)
 
     def new_prior(self) -> Prior:
         torch.manual_seed(0)
@@ -55,12 +51,9 @@ class Run:
 
     def cross_body(self, samples: int = 0) -> crossbody.CrossBody:
         """Built once for a run, with this many samples."""
-        path = self.folder / "crossbody.npz"
-        if not path.exists():
-            np.savez(self.folder / "crossbody.tmp.npz", **asdict(crossbody.build(self.windows, samples)))
-            (self.folder / "crossbody.tmp.npz").replace(path)
-        with np.load(path) as file:
-            return crossbody.CrossBody(**file)
+        return crossbody.CrossBody(
+            **kept(self.folder / "crossbody.npz", lambda: crossbody.build(self.windows, samples))
+        )
 
     def train_decoder(self, steps: int) -> None:
         with team.leader_first():
