@@ -15,7 +15,7 @@ from .sizes import SIZES, Size
 
 CACHE, ACTION_CACHE = Path("cache/locomotion.npz"), Path("cache/actions.npz")
 WALKING = {"steps": 14000, "decoder-steps": 6000, "batch": 512}
-ACTING = {"steps": 20000, "episodes": 100, "batch": 2048, "latent": 320, "width": 640, "depth": 4}
+ACTING = {"steps": 10500, "episodes": 24, "batch": 384, "latent": 288, "width": 448, "depth": 3}
 EXTRA = {"matplotlib", "onnx", "sklearn", "torch", "tqdm"}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from . import codec, crossbody, dataset, decoder, loop, prior, team, transformer
+from . import codec, crossbody, dataset, decoder, loop, prior, transformer
 from .hardware import DEVICE, tensor
 from .keeping import kept
 from .networks import Prior
@@ -56,8 +56,7 @@ class Run:
         )
 
     def train_decoder(self, steps: int) -> None:
-        with team.leader_first():
-            network, data = self.new_decoder(), self.cross_body(min(2 * steps + 2, 8000))
+        network, data = self.new_decoder(), self.cross_body(min(2 * steps + 2, 8000))
         network.mean[:] = tensor(data.target.mean((0, 1), dtype=float))
         network.std[:] = tensor(np.maximum(data.target.std((0, 1), dtype=float), 0.08))
         network.size_mean[:] = tensor(data.sizes.mean(0))
