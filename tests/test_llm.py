@@ -171,8 +171,9 @@ def test_keys_are_checked_and_repaired_and_never_taken_cut_off(in_process):
     whole = "Tail,(0,0,0,0,1),(1,1,0,0,1)"
     for first, complaint in (says("Tale,(0,0,0,0,1)"), "no bone 'Tale'"), (says(whole[:16], "length"), "short"):
         with MockLlm(first, says(whole)) as server:
-            assert finish(ask_keys(Endpoint(server.url, "mock"), "wag", "The rig", check)) == whole
-        assert [message["content"] for message in server.requests[0]["messages"]] == ["The rig", "wag"]
+            assert finish(ask_keys(Endpoint(server.url, "mock"), "wag {0}", "The rig", check)) == whole
+        rig, request = (message["content"] for message in server.requests[0]["messages"])
+        assert (rig, request.splitlines()[0]) == ("The rig", "Animate this: wag {0}")
         assert "response_format" not in server.requests[0]
         assert complaint in server.requests[1]["messages"][-1]["content"]
 

@@ -20,6 +20,17 @@ T = TypeVar("T")
 MAX_PROMPT, MAX_REPLY = 10_000, 200_000  # characters
 PLAN_TEMPERATURE, KEYS_TEMPERATURE = 0.0, 0.3  # Words have one right reading, but many right animations.
 SHORTER = "Keep the reply short."
+# Given the bare prompt, a small model writes on until it is cut off.
+KEYS_REQUEST = """Animate this: {}
+Choose only the few bones that must move for it. Write one line for each, as in the example, starting at time 0."""
+
+
+def _prompt(text: str) -> str:
+    if not text.strip():
+        raise Refusal("Type a prompt first")
+    if len(text) > MAX_PROMPT:
+        raise Refusal(f"A prompt can have {MAX_PROMPT} characters, and this one has {len(text)}")
+    return text.strip()
 
 
 def _ask(
@@ -31,11 +42,7 @@ def _ask(
     schema: dict[str, Any] | None = None,
 ) -> Job[T]:
     """A reply that `read` refuses is sent back once, with the reason."""
-    if not text.strip():
-        raise Refusal("Type a prompt first")
-    if len(text) > MAX_PROMPT:
-        raise Refusal(f"A prompt can have {MAX_PROMPT} characters, and this one has {len(text)}")
-    messages = [*opening, {"role": "user", "content": text.strip()}]
+    messages = [*opening, {"role": "user", "content": text}]
     for attempt in range(2):
         with closing(chat(endpoint, messages, temperature, schema)) as call:
             try:
@@ -47,7 +54,7 @@ def _ask(
         if cut_off or len(reply) > MAX_REPLY:
             # It may parse, and yet lack its end. Sending it back would only fill the context window further.
             fault = "It was cut off. Ask for less, or give the server a larger context window"
-            messages = [*opening, {"role": "user", "content": f"{text.strip()}\n\n{SHORTER}"}]
+            messages = [*opening, {"role": "user", "content": f"{text}\n\n{SHORTER}"}]
             continue
         try:
             return read(reply)
@@ -73,7 +80,7 @@ def ask_plan(
         raise Refusal("This rig is not a humanoid and has no clips to arrange: ask for keyframes instead")
     menu = Menu.of(text, clips, humanoid, read_presets("styles", Entry) if styles is None else styles)
     reading = yield from _ask(
-        endpoint, menu.messages(), text, lambda reply: menu.read(reply, text), PLAN_TEMPERATURE, menu.schema()
+        endpoint, menu.messages(), _prompt(text), lambda reply: menu.read(reply, text), PLAN_TEMPERATURE, menu.schema()
     )
     if not reading.steps:
         names = [*menu.clips, *menu.actions]
@@ -88,4 +95,5 @@ def ask_keys(endpoint: Endpoint, text: str, description: str, check: Callable[[s
         check(reply)
         return reply
 
-    return _ask(endpoint, [{"role": "system", "content": description}], text, read, KEYS_TEMPERATURE)
+    request = KEYS_REQUEST.format(_prompt(text))
+    return (yield from _ask(endpoint, [{"role": "system", "content": description}], request, read, KEYS_TEMPERATURE))
