@@ -17,7 +17,8 @@ from ..motion.key_poses import KeyPoses
 from ..planning.cast import Cast
 from ..planning.directing import Direction, Track
 from ..planning.plan import Plan
-from . import curves, layers, paths, posing, readback, takes
+from ..surroundings import Surroundings
+from . import curves, layers, paths, posing, readback, scenery, takes
 from .subject import NO_PINS, Subject
 
 
@@ -60,11 +61,14 @@ def _key_poses(subject: Subject, plan: Plan, start: int | None) -> tuple[KeyPose
     return posing.read(armature, subject.rig, subject.body, action, start, subject.fps), start
 
 
-def fitted(subject: Subject, performance: generation.Performance, frames: int | None = None) -> Job[tuple[Clip, Array]]:
-    """The first so many frames of the finished clip, and their floor above the object's origin."""
+def fitted(
+    subject: Subject, performance: generation.Performance, frames: int | None = None, around: Surroundings | None = None
+) -> Job[tuple[Clip, Array]]:
+    """The first so many frames of the finished clip in its set, and their floor above the object's origin."""
     clip = yield from generation.fit(models.load(), performance, subject.body, subject.fps, subject.arm_spacing)
-    clip = clip.at(slice(frames))
-    return clip, generation.floors(performance.trajectory, subject.fps)[: len(clip)] - subject.height
+    floor, around = generation.floors(performance.trajectory, subject.fps), around or scenery.surroundings(subject)
+    clip, floor = yield from part(around.settle(clip, floor, performance.poses), 0.6, 1)
+    return clip.at(slice(frames)), floor[:frames] - subject.height
 
 
 def _bake(subject: Subject, results: Sequence[Result]) -> str:
@@ -95,16 +99,22 @@ def generate(
         raise Refusal(f"The key pose on frame {start + poses.frames[-1]} comes after the frame to arrive on")
     frames = plan.arrive - start + 1 if plan.arrive else None
     face, look = (track(context, at, start, fps) for at in (plan.face_at * (plan.facing == "object"), plan.look_at))
-    direction, results = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home), []
+    around, go_round = scenery.surroundings(subject, [name]), context.scene.motionpersona.scenery.go_round
+    walked, passage, note = yield from part(around.course(line, go_round), 0, 0)
+    direction = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home, passage)
+    results = []
     for index, plan in enumerate(plans):
         begun, most, done = (index + np.array([0, 0.8, 1])) / len(plans)
-        job = generation.perform(model, cast, plan, line, subject.body.scale, direction)
+        job = generation.perform(model, cast, plan, walked, subject.body.scale, direction)
         performance = yield from part(job, begun, most)
-        clip, floor = yield from part(fitted(subject, performance, frames), most, done)
+        clip, floor = yield from part(fitted(subject, performance, frames, around), most, done)
         kept = None if poses else performance
         take = takes.Take(takes.WALK, plan, model.id, start, fps, clip.contacts, floor, name, line, kept)
         results.append(Result(clip, take, poses.frames if poses else NO_PINS))
-    return _bake(subject, results)
+    made = _bake(subject, results)
+    if walked is not line:
+        note += f", along '{scenery.leave_route(subject, walked).name}'"
+    return scenery.noted(made, note)
 
 
 def inbetween(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast) -> Job[str]:
@@ -139,7 +149,7 @@ def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
     if take.performance is None:
         return f"'{action.name}' keeps its keys: only a plain walk along a path is refitted. Make it again."
     subject = replace(Subject.of(context, armature), fps=take.fps)
-    clip, floor = finish(fitted(subject, take.performance, len(take.floor)))
+    clip, floor = finish(fitted(subject, take.performance, len(take.floor), scenery.surroundings(subject, [take.path])))
     keys = subject.keys(clip, subject.channels(clip, take.start), take.plan)
     if takes.edited(action) or action.users > 1 + action.use_fake_user or not action.is_editable:
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")

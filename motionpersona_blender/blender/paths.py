@@ -72,9 +72,9 @@ def _strokes(path: bpy.types.Object) -> list[Array]:
     return [line for line in lines if len(line)]
 
 
-def add(context: bpy.types.Context, line: Array, name: str = "Path") -> bpy.types.Object:
+def add(context: bpy.types.Context, line: Array, name: str = "Path", scale: float = 1.0) -> bpy.types.Object:
     """A Bézier curve with few enough points to edit, along a drawn line. Bends get more of them."""
-    points = route.calm(line)
+    points = route.calm(line / scale) * scale
     turning = np.abs(np.diff(np.unwrap(np.arctan2(*np.gradient(points[:, :2], axis=0).T))))
     effort = np.r_[0, (route.STEP / 2 + turning / 1.0).cumsum()]
     at = np.interp(np.linspace(0, effort[-1], int(effort[-1]) + 2), effort, np.arange(len(points)))

@@ -47,7 +47,7 @@ def _turned(clip: Clip, poses: KeyPoses, reach: float, joints: list[int], glide:
     return replace(clip, rotations=new)
 
 
-def _pass_through(clip: Clip, poses: KeyPoses, seconds: float) -> Clip:
+def pass_through(clip: Clip, poses: KeyPoses, seconds: float) -> Clip:
     body, frames, reach = poses.body, poses.frames, seconds * clip.fps
 
     def met(track: Array, wanted: Array) -> Array:
@@ -63,8 +63,8 @@ def _pass_through(clip: Clip, poses: KeyPoses, seconds: float) -> Clip:
 def lock_through(clip: Clip, poses: KeyPoses, floor: Array) -> Clip:
     """Feet locked where the poses put them, and every pose met. `floor` has a height for each frame."""
     near = spread(poses.frames, np.ones((len(poses.frames), 1)), len(clip), REACH_S * clip.fps)
-    before, clip = sole_heights(clip, poses.body), _pass_through(clip, poses, REACH_S)
+    before, clip = sole_heights(clip, poses.body), pass_through(clip, poses, REACH_S)
     raised = sole_heights(clip, poses.body) - np.maximum(before, floor[:, None])
     lifted = smoothstep(raised / (2 * LIFTED * poses.body.scale)) * (near > 0)
     clip = lock_feet(replace(clip, contacts=clip.contacts * (1 - lifted)), poses.body, floor, poses.frames)
-    return _pass_through(clip, poses, TOUCH_UP_S)
+    return pass_through(clip, poses, TOUCH_UP_S)

@@ -14,6 +14,7 @@ from ..motion.skeleton import PELVIS
 from ..motion.trajectory import Trajectory, direction_yaw
 from . import commands, route, timing
 from .cast import Cast
+from .passage import Passage
 from .plan import FACINGS, Plan
 
 Track = Callable[[Array], Array]  # seconds from the first frame, to (n, 3) places in the world
@@ -32,6 +33,7 @@ class Direction:
     look: Track | None = None
     poses: KeyPoses | None = None
     home: tuple[float, float, float] = (0.0, 0.0, 0.0)  # X, Y and yaw of the character at rest
+    passage: Passage | None = None  # of the line through the set
 
 
 def _asked_speeds(plan: Plan, usual: Array, scale: float) -> Array:
@@ -105,13 +107,18 @@ def follow(
 
     Also returns the key poses, where the walk will meet them.
     """
-    points, poses = route.calm(line / scale), direction.poses
+    passage, poses = direction.passage, direction.poses
+    points = passage.way / scale if passage else route.calm(line / scale)
     manners, shares = commands.style_shares(plan, cast, len(points))
     turn = np.full(len(points), FACINGS[plan.facing])
     if direction.face:
         turn = direction_yaw(direction.face(np.zeros(1)) / scale - points) - timing.headings(points)
+    elif passage and plan.facing in ("forward", "backward"):
+        turn += passage.sideways() * np.pi / 2
     usual = np.interp(np.abs(wrapped(turn)), (0, np.pi / 2, np.pi), PACES) * commands.usual_speeds(manners, shares)
     speeds, pauses = _asked_speeds(plan, usual, scale), dict[int, float]()
+    if passage:
+        usual, speeds = usual * passage.paces(), speeds * passage.paces()
     for mark in plan.marked("pause"):
         point = round(mark.at * (len(points) - 1))
         pauses[point] = pauses.get(point, 0) + mark.value
@@ -125,7 +132,8 @@ def follow(
     timing.check_length(seconds)
     frames = np.arange(np.ceil(seconds * FPS - 1e-6) + 1)
     at, trajectory = sample(timed.at, frames), timed.trajectory.at(frames)
-    yaw = _towards(trajectory, direction.face(frames / FPS) / scale) if direction.face else trajectory.yaw + turn[0]
+    turned = trajectory.yaw + (sample(turn, at) if passage else turn[0])
+    yaw = _towards(trajectory, direction.face(frames / FPS) / scale) if direction.face else turned
     trajectory = replace(trajectory, yaw=yaw)
     if poses:
         trajectory, poses = _meet(trajectory, poses, placed, direction.home)

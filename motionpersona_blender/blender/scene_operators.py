@@ -1,0 +1,63 @@
+"""The Scene section of the sidebar, and its buttons."""
+
+import bpy
+import numpy as np
+
+from ..errors import Refusal
+from ..inference.rollout import Job
+from ..planning import route
+from ..planning.passage import lengths
+from . import following, scenery, settings, targets
+from .actions import LongAction
+from .panels import Folded, _paragraph
+from .subject import Subject
+
+
+class MOTIONPERSONA_OT_find_route(LongAction, bpy.types.Operator):
+    """Make a path from where the character rests to the goal or the 3D cursor, clear of what is in the way"""
+
+    bl_idname, bl_label = "motionpersona.find_route", "Find Route"
+
+    def job(self, context: bpy.types.Context) -> Job[str]:
+        subject, goal = (
+            Subject.of(context, settings.required_armature(context)),
+            context.scene.motionpersona.scenery.goal,
+        )
+        around, start = scenery.surroundings(subject), np.array([*subject.home[:2], scenery.soles(subject)])
+        if goal is None:
+            job = around.route_to_point(start, np.array(context.scene.cursor.location), "the 3D cursor")
+        elif goal not in context.scene.objects.values():
+            raise Refusal(f"The goal '{goal.name}' is not in this scene")
+        else:
+            job = around.route_to(start, targets.thing(goal, scenery.corners(context)))
+        line = yield from job
+        if lengths(line)[-1] < 2 * route.MIN_LENGTH * subject.body.scale:
+            raise Refusal("The character is there already")
+        path = bpy.context.scene.motionpersona.path = scenery.leave_route(subject, line)
+        return f"Made the path '{path.name}', {lengths(line)[-1]:.1f} m long"
+
+
+class MOTIONPERSONA_OT_follow_camera(LongAction, bpy.types.Operator):
+    """Add a camera that keeps the character in view, and make it the scene's camera"""
+
+    bl_idname, bl_label = "motionpersona.follow_camera", "Add Following Camera"
+
+    def job(self, context: bpy.types.Context) -> Job[str]:
+        return following.add(context, settings.required_armature(context))
+
+
+class MOTIONPERSONA_PT_scene(Folded, bpy.types.Panel):
+    bl_label = "Scene"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, chosen = self.form(), context.scene.motionpersona.scenery
+        layout.prop(chosen, "see")
+        column = layout.column()
+        column.active = chosen.see
+        column.prop(chosen, "collection")
+        column.prop(chosen, "go_round")
+        column.prop(chosen, "goal", placeholder="3D Cursor")
+        column = layout.column(align=True)
+        column.operator("motionpersona.find_route", icon="CON_FOLLOWPATH")
+        column.operator("motionpersona.follow_camera", icon="VIEW_CAMERA")
+        _paragraph(context, layout, chosen.note, alert=chosen.note.startswith("Warning"))

@@ -1,0 +1,50 @@
+"""A thing in the set that a character goes to, and the places beside it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..motion.arrays import Array, Z, norm
+from .passage import Build
+from .scenery import Scenery
+
+_ANGLES = np.radians(np.arange(0, 360, 5))
+WAYS = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]
+FURTHEST = 1.5  # from a thing that is hemmed in, and still counts as reached; at the reference leg length
+
+
+class Thing(NamedTuple):
+    name: str
+    parts: frozenset[str]  # the names of its pieces of scenery. A marker has none
+    corners: Array  # (corners, 3) of their boxes
+
+    @property
+    def low(self) -> Array:
+        return self.corners.min(0)
+
+    @property
+    def high(self) -> Array:
+        return self.corners.max(0)
+
+    @property
+    def centre(self) -> Array:
+        return (self.low + self.high) / 2
+
+    def distance(self, points: Array) -> Array:
+        """On the floor, from its outline; 0 within it."""
+        return np.maximum((points[..., :2] @ WAYS.T - (self.corners[:, :2] @ WAYS.T).max(0)).max(-1), 0)
+
+    def beside(self, scenery: Scenery, places: Array, build: Build) -> Array:
+        """How far each place is from being next to it: on its level, and with no wall between."""
+        around = norm((places - self.centre)[:, :2]) - norm((self.high - self.low)[:2]) / 2
+        close = np.flatnonzero(around < FURTHEST * build.scale)
+        near, gaps = places[close], self.distance(places[close])
+        sight = near[:, None] + np.linspace(0, 1, 40)[:, None] * ((self.centre - near) * (1, 1, 0))[:, None]
+        sight += 0.75 * build.height * Z
+        walled = (scenery.ceiling(sight) < sight[..., 2]) & (self.distance(sight) > 0.15 * build.scale)
+        level = (near[:, 2] < self.high[2] + build.step) & (near[:, 2] > self.low[2] - 1.3 * build.height)
+        usable = level & ~walled.any(1) & (gaps < FURTHEST * build.scale)
+        enough = max(build.wide + 0.15 * build.scale, gaps[usable].min(initial=np.inf) + 0.15 * build.scale)
+        remaining = np.maximum(around, 1e-3)
+        remaining[close] = np.maximum(gaps - min(enough, FURTHEST * build.scale), 1e-3 * ~usable)
+        return remaining

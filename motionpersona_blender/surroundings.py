@@ -1,0 +1,109 @@
+"""One body in the set, without Blender: what a line holds for it, and a walk fitted to what is there."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from .inference.rollout import Job
+from .motion.arrays import Array, Z, sample, smooth
+from .motion.clip import Clip
+from .motion.key_poses import TOUCH_UP_S, KeyPoses, pass_through
+from .motion.rig import Rig
+from .motion.skeleton import HEAD, Body
+from .motion.stooping import bend, duck
+from .motion.treading import tread
+from .planning import route, routing
+from .planning.passage import DROP, UNEVEN, Build, Passage, examine, floored, lengths, widest
+from .planning.scenery import Scenery
+from .planning.surveying import Reader, Region, evenly, survey
+from .planning.things import Thing
+
+BESIDE = 0.6  # how far from its way a body can touch things, at the reference leg length
+LEAN = 0.25  # radians of forward lean for each unit of upward slope
+
+
+@dataclass
+class Surroundings:
+    read: Reader
+    body: Body
+    build: Build
+    crown: float  # the top of the head, above its joint
+    seen: tuple[Region, Scenery] | None = None  # the last survey
+
+    @staticmethod
+    def of(read: Reader, rig: Rig, body: Body) -> "Surroundings":
+        head = rig.joint_rest()[HEAD, 2]
+        skull = rig.vertices[np.array(rig.owners())[rig.weights.argmax(1)] == HEAD, 2]
+        crown = float(skull.max() - head) if len(skull) else 0.17 * body.scale
+        height = body.ankle_height + body.leg + body.t_pose()[HEAD, 2] + crown
+        return Surroundings(read, body, Build.of(body, float(height)), crown)
+
+    def near(self, line: Array) -> Job[Scenery | None]:
+        """None if there is nothing near a line but a level floor at its own height."""
+        scale = self.body.scale
+        corners = line[::8, None] + BESIDE * scale * np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)])
+        if not (self.seen and self.seen[0].meets(corners, corners).all()):
+            region = Region(line, 1.2 * BESIDE * scale, scale)
+            pieces, low, high = self.read(region), line[:, 2].max() - UNEVEN * scale, line[:, 2].min() + UNEVEN * scale
+            if all(low < piece.triangles[..., 2].min() and piece.triangles[..., 2].max() < high for piece in pieces):
+                return None
+            self.seen = region, (yield from survey(pieces, region))
+        return self.seen[1]
+
+    def passage(self, line: Array) -> Job[Passage | None]:
+        points = route.calm(line / self.body.scale) * self.body.scale
+        scenery = yield from self.near(points)
+        return scenery and examine(scenery, points, self.build)
+
+    def course(self, line: Array, go_round: bool) -> Job[tuple[Array, Passage | None, str]]:
+        """The line to walk, its passage if that makes a difference, and a note for the user."""
+        passage, note = (yield from self.passage(line)), ""
+        if passage and passage.troubles and go_round:
+            note = f"The path {passage.warning()}, so the walk goes round"
+            line = yield from routing.round_about(self.read, passage.points, passage.troubles, self.build)
+            passage = yield from self.passage(line)
+        elif passage and passage.troubles:
+            note = f"Warning: the path {passage.warning()}. Move it, or turn on Go Round Obstacles"
+        return line, passage if passage and passage.changes else None, note
+
+    def route_to_point(self, start: Array, end: Array, what: str) -> Job[Array]:
+        line = np.array([start, end])
+        if lengths(line)[-1] > 2 * route.MIN_LENGTH * self.body.scale and abs(end[2] - start[2]) < self.build.step:
+            passage = yield from self.passage(line)
+            if not (passage and (passage.troubles or abs(passage.points[-1, 2] - end[2]) > self.build.step)):
+                return line
+        return (yield from routing.find(self.read, start, end, self.build, what))
+
+    def route_to(self, start: Array, thing: Thing) -> Job[Array]:
+        """To the nearest place beside it, or to the very place of a marker."""
+        if not thing.parts:
+            return (yield from self.route_to_point(start, thing.centre, f"'{thing.name}'"))
+        goal = partial(thing.beside, build=self.build)
+        return (yield from routing.find(self.read, start, thing.centre, self.build, f"'{thing.name}'", goal))
+
+    def settle(self, clip: Clip, floor: Array, poses: KeyPoses | None = None) -> Job[tuple[Clip, Array]]:
+        """A walk whose feet are locked on `floor`, put on the real ground and under what is low. Also its new floor."""
+        scale, points = self.body.scale, np.c_[smooth(clip.root[:, :2], 0.3 * clip.fps, keep_slope=True), floor]
+        line, along = evenly(points, route.STEP * scale), lengths(points)
+        scenery = yield from self.near(line)
+        if scenery is None or not (passage := examine(scenery, line, self.build)).changes:
+            return clip, floor
+        yield 0.5
+        if passage.uneven:
+            ground = floored(scenery, line, self.build)
+            passage = examine(ground, line, self.build)
+            points[:, 2] = np.interp(along, lengths(line), passage.way[:, 2])
+
+            def surface(near: Array) -> tuple[Array, Array]:
+                heights, slopes = ground.surface(near + self.build.step * Z)
+                return np.where(heights < near[..., 2] - DROP * scale, -np.inf, heights), slopes
+
+            clip, points = tread(clip, self.body, surface, points, floor, poses.frames if poses else np.zeros(0, int))
+        at = lengths(points) / max(lengths(points)[-1], 1e-9) * (len(line) - 1)
+        slope = sample(smooth(np.gradient(passage.way[:, 2]), 0.2 / route.STEP), at) / (route.STEP * scale)
+        clip = bend(clip, LEAN * np.clip(slope, 0, 0.8))
+        low = np.where(passage.headroom < self.build.height, passage.points[:, 2] + passage.headroom, 1e9)
+        # A stooping head is ahead of the hips.
+        clip = duck(clip, self.body, self.crown, sample(-widest(-low, round(0.3 / route.STEP)), at + 0.2 / route.STEP))
+        return pass_through(clip, poses, TOUCH_UP_S) if poses else clip, points[:, 2]
