@@ -105,12 +105,15 @@ def floors(trajectory: Trajectory, fps: float) -> Array:
     return sample(trajectory.points @ Z, times(len(trajectory), FPS, fps))
 
 
+def locked(clip: Clip, body: Body, floor: Array, poses: KeyPoses | None) -> Clip:
+    return lock_through(clip, poses, floor) if poses else lock_feet(clip, body, floor)
+
+
 def fit(model: Model, performance: Performance, body: Body, fps: float, arm_spacing: float = 0.0) -> Job[Clip]:
     """The finished motion at a scene's frame rate. The feet are locked last."""
     clip, trajectory = unlocked(model, performance, body, arm_spacing)
     yield 0.6
-    clip, floor = clip.resampled(fps), floors(trajectory, fps)
-    return lock_through(clip, performance.poses, floor) if performance.poses else lock_feet(clip, body, floor)
+    return locked(clip.resampled(fps), body, floors(trajectory, fps), performance.poses)
 
 
 def loop(

@@ -1,19 +1,61 @@
-"""Time Generate, from the click to the finished F-curves, with the model already loaded."""
+"""Time Generate, from the click to the finished F-curves, with the model already loaded; and reading a large set."""
 
 import os
 import platform
 import statistics
 import time
+import tracemalloc
 
 import bpy
 import numpy as np
 
 from motionpersona_blender import library
-from motionpersona_blender.blender import files, paths
+from motionpersona_blender.blender import files, paths, scenery
 from motionpersona_blender.inference import model
+from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.planning.plan import Plan
+from motionpersona_blender.planning.surveying import Region, survey
 
 RUNS = 7
+
+
+def _hills(millions: int, whole: bool) -> None:
+    """Ground of a million triangles to each 20 m square, as one mesh or in tiles of 4 m."""
+    files.empty_scene()
+    tiles = 1 if whole else round(5 * millions**0.5)
+    side, cuts = 20 * millions**0.5 / tiles, round((millions * 5e5) ** 0.5 / tiles)
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=cuts, y_subdivisions=cuts, size=side, calc_uvs=False)
+    first, points = bpy.context.object, np.empty(((cuts + 1) ** 2, 3), np.float32)
+    first.data.attributes["position"].data.foreach_get("vector", points.ravel())
+    points[:, 2] = 0.1 * np.sin(np.pi / 2 * points[:, :2]).sum(1)
+    first.data.attributes["position"].data.foreach_set("vector", points.ravel())
+    for index, (x, y) in enumerate(np.ndindex(tiles, tiles)):
+        tile = bpy.data.objects.new("Tile", first.data.copy()) if index else first
+        tile.location = side * (x - tiles // 2), side * (y - tiles // 2), 0
+        if index:
+            bpy.context.scene.collection.objects.link(tile)
+    bpy.context.view_layer.update()
+
+
+def reading() -> list[str]:
+    """The region is the one that a route of 10 m is searched in."""
+    lines, region = [], Region(np.array([(-5, 0, 0), (5, 0, 0)]), 2.0, 1.0)
+    for whole, millions in ((False, 1), (False, 10), (True, 1), (True, 10)):
+        _hills(millions, whole)
+        times = []
+        for _ in range(3):
+            started = time.perf_counter()
+            finish(survey(scenery.pieces(bpy.context, region), region))
+            times.append(time.perf_counter() - started)
+        tracemalloc.start()
+        found = finish(survey(scenery.pieces(bpy.context, region), region))
+        kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
+        tracemalloc.stop()
+        lines.append(
+            f"Reading {millions} million triangles in {'one mesh' if whole else 'tiles'}: {times[0]:.2f} s at first, "
+            f"then {min(times):.2f} s; {len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak"
+        )
+    return lines
 
 
 def main() -> None:
@@ -37,6 +79,7 @@ def main() -> None:
             lines.append(
                 f"A {scene.frame_end / 30:.1f} s clip at 30 fps, generated and baked: {statistics.median(times):.2f} s"
             )
+        lines += reading()
     print("\n".join(lines))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .. import reworking
 from ..errors import Refusal
 from ..inference import model as models
-from ..inference.rollout import Job, part
+from ..inference.rollout import Job, finish, part
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, sample
 from ..motion.clip import Clip
@@ -19,7 +19,7 @@ from ..planning import timing
 from ..planning.cast import Cast
 from ..planning.directing import Direction
 from ..planning.plan import Plan
-from . import baking, curves, jobs, layers, paths, readback, takes
+from . import baking, curves, jobs, layers, paths, readback, scenery, takes
 from .subject import NO_PINS, Subject
 
 SHORTEST_REDO_S = 0.4
@@ -158,13 +158,19 @@ def extend(
         line = place[None] + distance * rot.about(2, rot.heading(clip.rotations[[first], PELVIS])) @ -Y
     start, names = source.take.start + first, (plan.face_at * (plan.facing == "object"), plan.look_at)
     face, look = (jobs.track(context, name, start, subject.fps) for name in names)
-    job = reworking.extend(models.load(), cast, plan, source.old, first, line, Direction(face=face, look=look))
+    venue = scenery.venue(subject, [path.name] if path else [])
+    direction = Direction(face=face, look=look, passage=venue.direction)
+    job = reworking.extend(models.load(), cast, plan, source.old, first, line, direction)
     performance = yield from part(job, 0, 0.8)
-    clip, floor = yield from part(jobs.fitted(subject, performance), 0.8, 1)
+    clip, floor = yield from part(jobs.fitted(subject, performance, venue=venue), 0.8, 1)
     return source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", np.array([0]))
 
 
 def relock(context: bpy.types.Context, armature: bpy.types.Object) -> str:
     source = Source.of(context, armature)
+    if not finish(scenery.venue(source.subject, [source.take.path]).level_under(source.old.clip, source.old.floor)):
+        raise Refusal(
+            f"'{source.name}' walks on slopes or steps, where feet cannot be re-locked: redo the range instead"
+        )
     clip = lock_feet(source.old.clip, source.old.body, source.old.floor, edited=True)
     return source.spliced(0, clip, source.take.floor, "re-locked")

@@ -32,7 +32,7 @@ def add(context: bpy.types.Context, armature: bpy.types.Object) -> Job[str]:
     data, render, name = armature.animation_data, context.scene.render, armature.name
     strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips] if data else []
     ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end)]
-    ends += data.action.frame_range if data and data.action else ()
+    ends += list(data.action.frame_range) if data and data.action else ()
     if not ends or max(ends) - min(ends) < 1:
         raise Refusal(f"'{name}' has no motion to follow: generate some first")
     fps, first, last = render.fps / render.fps_base, min(ends), max(ends)

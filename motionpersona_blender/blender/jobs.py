@@ -17,7 +17,7 @@ from ..motion.key_poses import KeyPoses
 from ..planning.cast import Cast
 from ..planning.directing import Direction, Track
 from ..planning.plan import Plan
-from ..surroundings import Surroundings
+from ..venue import Venue
 from . import curves, layers, paths, posing, readback, scenery, takes
 from .subject import NO_PINS, Subject
 
@@ -54,12 +54,13 @@ def _key_poses(subject: Subject, plan: Plan, start: int | None) -> tuple[KeyPose
 
 
 def fitted(
-    subject: Subject, performance: generation.Performance, frames: int | None = None, around: Surroundings | None = None
+    subject: Subject, performance: generation.Performance, frames: int | None = None, venue: Venue | None = None
 ) -> Job[tuple[Clip, Array]]:
     """The first so many frames of the finished clip in its set, and their floor above the object's origin."""
-    clip = yield from generation.fit(models.load(), performance, subject.body, subject.fps, subject.arm_spacing)
-    floor, around = generation.floors(performance.trajectory, subject.fps), around or scenery.surroundings(subject)
-    clip, floor = yield from part(around.settle(clip, floor, performance.poses), 0.6, 1)
+    clip, way = generation.unlocked(models.load(), performance, subject.body, subject.arm_spacing)
+    yield 0.6
+    floor, venue = generation.floors(way, subject.fps), venue or scenery.venue(subject)
+    clip, floor = yield from part(venue.lock(clip.resampled(subject.fps), floor, performance.poses), 0.6, 1)
     return clip.at(slice(frames)), floor[:frames] - subject.height
 
 
@@ -91,15 +92,15 @@ def generate(
         raise Refusal(f"The key pose on frame {start + poses.frames[-1]} comes after the frame to arrive on")
     frames = plan.arrive - start + 1 if plan.arrive else None
     face, look = (track(context, at, start, fps) for at in (plan.face_at * (plan.facing == "object"), plan.look_at))
-    around, go_round = scenery.surroundings(subject, [name]), context.scene.motionpersona.scenery.go_round
-    walked, passage, note = yield from part(around.course(line, go_round), 0, 0)
-    direction = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home, passage)
+    venue, go_round = scenery.venue(subject, [name]), context.scene.motionpersona.scenery.go_round
+    walked, note = yield from part(venue.course(line, go_round), 0, 0)
+    direction = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home, venue.direction)
     results = []
     for index, plan in enumerate(plans):
         begun, most, done = (index + np.array([0, 0.8, 1])) / len(plans)
         job = generation.perform(model, cast, plan, walked, subject.body.scale, direction)
         performance = yield from part(job, begun, most)
-        clip, floor = yield from part(fitted(subject, performance, frames, around), most, done)
+        clip, floor = yield from part(fitted(subject, performance, frames, venue), most, done)
         kept = None if poses else performance
         take = takes.Take(takes.WALK, plan, model.id, start, fps, clip.contacts, floor, name, line, kept)
         results.append(Result(clip, take, poses.frames if poses else NO_PINS))
@@ -141,7 +142,7 @@ def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
     if take.performance is None:
         return f"'{action.name}' keeps its keys: only a plain walk along a path is refitted. Make it again."
     subject = replace(Subject.of(context, armature), fps=take.fps)
-    clip, floor = finish(fitted(subject, take.performance, len(take.floor), scenery.surroundings(subject, [take.path])))
+    clip, floor = finish(fitted(subject, take.performance, len(take.floor), scenery.venue(subject, [take.path])))
     keys = subject.keys(clip, subject.channels(clip, take.start), take.plan)
     if takes.edited(action) or action.users > 1 + action.use_fake_user or not action.is_editable:
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")

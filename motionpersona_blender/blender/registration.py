@@ -13,10 +13,13 @@ from . import (
     prompt_operators,
     prompt_panel,
     prompt_settings,
+    scene_operators,
+    scenery,
     settings,
     take_operators,
 )
 
+_MODULES = operators, take_operators, prompt_operators, drawing, panels, prompt_panel, scene_operators, key_operators
 CLASSES = (
     preferences.Preferences,
     bone_tables.BoneTable,
@@ -24,10 +27,11 @@ CLASSES = (
     settings.MarkSettings,
     prompt_settings.StepSettings,
     prompt_settings.MarkerSettings,
+    scenery.ScenerySettings,
     settings.SceneSettings,
     *(
         found
-        for module in (operators, take_operators, prompt_operators, drawing, panels, prompt_panel, key_operators)
+        for module in _MODULES
         for name, found in vars(module).items()
         if name.startswith("MOTIONPERSONA_") and found.__module__ == module.__name__
     ),

@@ -9,7 +9,7 @@ from ..planning import route
 from ..planning.passage import lengths
 from . import following, scenery, settings, targets
 from .actions import LongAction
-from .panels import Folded, _paragraph
+from .panels import Folded, paragraph
 from .subject import Subject
 
 
@@ -23,13 +23,13 @@ class MOTIONPERSONA_OT_find_route(LongAction, bpy.types.Operator):
             Subject.of(context, settings.required_armature(context)),
             context.scene.motionpersona.scenery.goal,
         )
-        around, start = scenery.surroundings(subject), np.array([*subject.home[:2], scenery.soles(subject)])
+        venue, start = scenery.venue(subject), np.array([*subject.home[:2], subject.soles])
         if goal is None:
-            job = around.route_to_point(start, np.array(context.scene.cursor.location), "the 3D cursor")
+            job = venue.route_to_point(start, np.array(context.scene.cursor.location), "the 3D cursor")
         elif goal not in context.scene.objects.values():
             raise Refusal(f"The goal '{goal.name}' is not in this scene")
         else:
-            job = around.route_to(start, targets.thing(goal, scenery.corners(context)))
+            job = venue.route_to(start, targets.thing(goal, scenery.corners(context)))
         line = yield from job
         if lengths(line)[-1] < 2 * route.MIN_LENGTH * subject.body.scale:
             raise Refusal("The character is there already")
@@ -60,4 +60,4 @@ class MOTIONPERSONA_PT_scene(Folded, bpy.types.Panel):
         column = layout.column(align=True)
         column.operator("motionpersona.find_route", icon="CON_FOLLOWPATH")
         column.operator("motionpersona.follow_camera", icon="VIEW_CAMERA")
-        _paragraph(context, layout, chosen.note, alert=chosen.note.startswith("Warning"))
+        paragraph(context, layout, chosen.note, alert=chosen.note.startswith("Warning"))

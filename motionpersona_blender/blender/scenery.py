@@ -7,7 +7,7 @@ import numpy as np
 
 from ..motion.arrays import Array
 from ..planning.surveying import Piece, Region
-from ..surroundings import Surroundings
+from ..venue import Venue
 from . import paths
 from .subject import Subject
 
@@ -101,18 +101,10 @@ def corners(context: bpy.types.Context) -> dict[str, Array]:
     return {name: np.concatenate(boxes) for name, boxes in found.items()}
 
 
-def soles(subject: Subject) -> float:
-    """Their height at rest."""
-    rig = subject.rig
-    return float(
-        (rig.vertices if len(rig.vertices) else rig.joint_rest() - (0, 0, subject.body.ankle_height))[:, 2].min()
-    )
-
-
-def surroundings(subject: Subject, without: Collection[str] = ()) -> Surroundings:
+def venue(subject: Subject, without: Collection[str] = ()) -> Venue:
     """The set, but for the objects of those names and the panel's path, which may have a bevel."""
     without = {*without, getattr(bpy.context.scene.motionpersona.path, "name", "")}
-    return Surroundings.of(lambda region: pieces(bpy.context, region, without), subject.rig, subject.body)
+    return Venue.of(lambda region: pieces(bpy.context, region, without), subject.rig, subject.body)
 
 
 def leave_route(subject: Subject, line: Array) -> bpy.types.Object:

@@ -12,6 +12,7 @@ from ..planning.cast import ATTRIBUTES, NEUTRAL, Cast, Entry
 from ..planning.plan import FACINGS, LAST_FRAME, MARKS, MAX_PAUSE_S, MAX_STRENGTH, Mark, Plan
 from . import paths, preferences
 from .prompt_settings import PromptSettings
+from .scenery import ScenerySettings
 
 FORMAT_VERSION = 1
 
@@ -97,6 +98,7 @@ class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
     blend: bpy.props.FloatProperty(
         name="Blend", description="The share of the second style", min=0, max=1, subtype="FACTOR", options=set()
     )
+    scenery: bpy.props.PointerProperty(type=ScenerySettings)
     marks: bpy.props.CollectionProperty(type=MarkSettings)
     speed: bpy.props.FloatProperty(
         name="Speed", description="At 0, the real speed of this persona in this style. An adult runs from 2 m/s",

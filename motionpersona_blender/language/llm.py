@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from ..errors import Refusal
 from ..inference.rollout import Job
 from ..planning.cast import Entry
-from ..resources import read_presets
 from ..planning.steps import Reading
+from ..resources import read_presets
 from .llm_call import chat
 from .llm_endpoint import Endpoint
 from .llm_plans import Menu

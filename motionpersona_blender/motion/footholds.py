@@ -26,7 +26,7 @@ class Stance(NamedTuple):
     forward: Array
     size: Array  # half of the sole's length, and of its width
     along: float  # the way
-    fixed: bool
+    fixed: bool  # it is the first or the last, or it is pinned
 
 
 class Foothold(NamedTuple):
@@ -44,7 +44,7 @@ class Way(NamedTuple):
     @staticmethod
     def through(points: Array) -> "Way":
         along = np.r_[0, np.maximum(norm(np.diff(points[:, :2], axis=0)), 1e-9).cumsum()]
-        inner = np.minimum(np.searchsorted(along, np.array([0.02, 0.98]) * along[-1]) + (1, -1), len(along) - 1)
+        inner = np.minimum(np.searchsorted(along, np.array([0.02, 0.98]) * along[-1]) - (-1, 1), len(along) - 1)
         before, after = points[[0, -1]] + 1000 * unit((points[[0, -1]] - points[inner]) * (1, 1, 0))
         return Way(np.r_[-1000, along, along[-1] + 1000], np.r_[[before], points, [after]])
 

@@ -112,7 +112,7 @@ def _foot(
 def tread(clip: Clip, body: Body, ground: Ground, points: Array, floor: Array, pins: Array) -> tuple[Clip, Array]:
     """`points` is the way over the ground on each frame, and `floor` the height that the feet were locked at.
 
-    Feet that are down on a frame in `pins` stay where they are. Also returns the way as it is now walked.
+    Feet that are down on a frame in `pins` only go up or down. Also returns the way as it is now walked.
     """
     positions, way, scale = clip.positions(body), Way.through(points), body.scale
     soles = [sole_points(clip, body, positions, side) for side in range(2)]
@@ -134,6 +134,21 @@ def tread(clip: Clip, body: Body, ground: Ground, points: Array, floor: Array, p
     walked = np.c_[way.at(way.along[1:-1] + smooth(shift, 0.18 * clip.fps))[:, :2], smooth(height, 0.15 * clip.fps)]
     clip = replace(clip, root=clip.root + walked - np.c_[points[:, :2], floor], rotations=rotations)
     return reach(clip, body, ankles), walked
+
+
+def levelled(poses: Clip, body: Body, ground: Ground, floor: Array) -> Clip:
+    """The reverse, for single poses: each foot stands to a level floor as it stood to the ground under it."""
+    positions, rotations = poses.positions(body), poses.rotations.copy()
+    under = (positions[:, ANKLES] + positions[:, TOES]) / 2 * (1, 1, 0) + floor[:, None, None] * Z
+    heights, slopes = ground(under)
+    turns = rot.between(
+        unit(np.concatenate([-slopes, np.ones((len(poses), 2, 1))], -1)), np.broadcast_to(Z, under.shape)
+    )
+    rises = np.where(np.isfinite(heights), heights - floor[:, None], 0)[..., None] * Z
+    for joints in (ANKLES, TOES):
+        rotations[:, joints] = turns @ rotations[:, joints]
+    ankles = under + rot.apply(turns, positions[:, ANKLES] - under - rises)
+    return reach_ankles(replace(poses, rotations=rotations), body, ankles)
 
 
 def reach(clip: Clip, body: Body, ankles: Array) -> Clip:

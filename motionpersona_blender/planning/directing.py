@@ -33,7 +33,7 @@ class Direction:
     look: Track | None = None
     poses: KeyPoses | None = None
     home: tuple[float, float, float] = (0.0, 0.0, 0.0)  # X, Y and yaw of the character at rest
-    passage: Passage | None = None  # of the line through the set
+    passage: Callable[[Array], Passage | None] = lambda line: None  # what the set holds along a line
 
 
 def _asked_speeds(plan: Plan, usual: Array, scale: float) -> Array:
@@ -107,7 +107,7 @@ def follow(
 
     Also returns the key poses, where the walk will meet them.
     """
-    passage, poses = direction.passage, direction.poses
+    passage, poses = direction.passage(line), direction.poses
     points = passage.way / scale if passage else route.calm(line / scale)
     manners, shares = commands.style_shares(plan, cast, len(points))
     turn = np.full(len(points), FACINGS[plan.facing])

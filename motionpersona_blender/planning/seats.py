@@ -69,7 +69,7 @@ def surface(scenery: Scenery, thing: Thing, floor: float, build: Build, what: st
     """The largest level part, counting cushions and bedding that are other objects. `what` is for a refusal."""
     scale, spans, cell = build.scale, scenery.spans, scenery.lattice.cell
     points = np.c_[scenery.lattice.centres(spans.column), spans.top]
-    boxed = np.flatnonzero(((points > thing.low - cell) & (points < thing.high + (cell, cell, 0.3 * scale))).all(1))
+    boxed = np.flatnonzero(((points > thing.low - cell) & (points < thing.high + cell + 0.3 * scale * Z)).all(1))
     within = boxed[thing.distance(points[boxed]) < cell]
     points, rise = points[within], (points[within, 2] - floor) / scale
     level = (norm(spans.slope[within]) < 0.5) & (rise > HEIGHTS[0]) & (rise < HEIGHTS[1])

@@ -1,20 +1,21 @@
 """One body in the set, without Blender: what a line holds for it, and a walk fitted to what is there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from .inference.rollout import Job
+from .generation import locked
+from .inference.rollout import Job, finish
 from .motion.arrays import Array, Z, sample, smooth
 from .motion.clip import Clip
 from .motion.key_poses import TOUCH_UP_S, KeyPoses, pass_through
 from .motion.rig import Rig
 from .motion.skeleton import HEAD, Body
 from .motion.stooping import bend, duck
-from .motion.treading import tread
+from .motion.treading import levelled, tread
 from .planning import route, routing
-from .planning.passage import DROP, UNEVEN, Build, Passage, examine, floored, lengths, widest
+from .planning.passage import DROP, UNEVEN, Build, Passage, examine, floored, lengths, trace, widest
 from .planning.scenery import Scenery
 from .planning.surveying import Reader, Region, evenly, survey
 from .planning.things import Thing
@@ -23,8 +24,12 @@ BESIDE = 0.6  # how far from its way a body can touch things, at the reference l
 LEAN = 0.25  # radians of forward lean for each unit of upward slope
 
 
+def _way(clip: Clip, floor: Array) -> Array:
+    return np.c_[smooth(clip.root[:, :2], 0.3 * clip.fps, keep_slope=True), floor]
+
+
 @dataclass
-class Surroundings:
+class Venue:
     read: Reader
     body: Body
     build: Build
@@ -32,12 +37,12 @@ class Surroundings:
     seen: tuple[Region, Scenery] | None = None  # the last survey
 
     @staticmethod
-    def of(read: Reader, rig: Rig, body: Body) -> "Surroundings":
+    def of(read: Reader, rig: Rig, body: Body) -> "Venue":
         head = rig.joint_rest()[HEAD, 2]
         skull = rig.vertices[np.array(rig.owners())[rig.weights.argmax(1)] == HEAD, 2]
         crown = float(skull.max() - head) if len(skull) else 0.17 * body.scale
         height = body.ankle_height + body.leg + body.t_pose()[HEAD, 2] + crown
-        return Surroundings(read, body, Build.of(body, float(height)), crown)
+        return Venue(read, body, Build.of(body, float(height)), crown)
 
     def near(self, line: Array) -> Job[Scenery | None]:
         """None if there is nothing near a line but a level floor at its own height."""
@@ -56,16 +61,21 @@ class Surroundings:
         scenery = yield from self.near(points)
         return scenery and examine(scenery, points, self.build)
 
-    def course(self, line: Array, go_round: bool) -> Job[tuple[Array, Passage | None, str]]:
-        """The line to walk, its passage if that makes a difference, and a note for the user."""
-        passage, note = (yield from self.passage(line)), ""
-        if passage and passage.troubles and go_round:
-            note = f"The path {passage.warning()}, so the walk goes round"
-            line = yield from routing.round_about(self.read, passage.points, passage.troubles, self.build)
-            passage = yield from self.passage(line)
-        elif passage and passage.troubles:
-            note = f"Warning: the path {passage.warning()}. Move it, or turn on Go Round Obstacles"
-        return line, passage if passage and passage.changes else None, note
+    def direction(self, line: Array) -> Passage | None:
+        """For `Direction.passage`. It is quick for a line whose course has been found."""
+        passage = finish(self.passage(line))
+        return passage if passage and passage.changes else None
+
+    def course(self, line: Array, go_round: bool) -> Job[tuple[Array, str]]:
+        """The line to walk, and a note for the user."""
+        passage = yield from self.passage(line)
+        if not (passage and passage.troubles):
+            return line, ""
+        if not go_round:
+            return line, f"Warning: the path {passage.warning()}. Move it, or turn on Go Round Obstacles"
+        line = yield from routing.round_about(self.read, passage.points, passage.troubles, self.build)
+        yield from self.near(line)
+        return line, f"The path {passage.warning()}, so the walk goes round"
 
     def route_to_point(self, start: Array, end: Array, what: str) -> Job[Array]:
         line = np.array([start, end])
@@ -82,23 +92,30 @@ class Surroundings:
         goal = partial(thing.beside, build=self.build)
         return (yield from routing.find(self.read, start, thing.centre, self.build, f"'{thing.name}'", goal))
 
-    def settle(self, clip: Clip, floor: Array, poses: KeyPoses | None = None) -> Job[tuple[Clip, Array]]:
-        """A walk whose feet are locked on `floor`, put on the real ground and under what is low. Also its new floor."""
-        scale, points = self.body.scale, np.c_[smooth(clip.root[:, :2], 0.3 * clip.fps, keep_slope=True), floor]
+    def level_under(self, clip: Clip, floor: Array) -> Job[bool]:
+        line = evenly(_way(clip, floor), route.STEP * self.body.scale)
+        scenery = yield from self.near(line)
+        return scenery is None or float(np.ptp(np.nan_to_num(trace(scenery, line, self.build) - floor[0]))) < 0.02
+
+    def lock(self, clip: Clip, floor: Array, poses: KeyPoses | None = None) -> Job[tuple[Clip, Array]]:
+        """A walk with its feet locked on the real ground, and its head under what is low. Also its new floor."""
+        scale, points = self.body.scale, _way(clip, floor)
         line, along = evenly(points, route.STEP * scale), lengths(points)
         scenery = yield from self.near(line)
         if scenery is None or not (passage := examine(scenery, line, self.build)).changes:
-            return clip, floor
+            return locked(clip, self.body, floor, poses), floor
+        ground = floored(scenery, line, self.build)
+
+        def surface(near: Array) -> tuple[Array, Array]:
+            heights, slopes = ground.surface(near + self.build.step * Z)
+            return np.where(heights < near[..., 2] - DROP * scale, -np.inf, heights), slopes
+
+        level = poses and replace(poses, clip=levelled(poses.clip, self.body, surface, floor[poses.frames]))
+        clip = locked(clip, self.body, floor, level if passage.uneven else poses)
         yield 0.5
         if passage.uneven:
-            ground = floored(scenery, line, self.build)
             passage = examine(ground, line, self.build)
             points[:, 2] = np.interp(along, lengths(line), passage.way[:, 2])
-
-            def surface(near: Array) -> tuple[Array, Array]:
-                heights, slopes = ground.surface(near + self.build.step * Z)
-                return np.where(heights < near[..., 2] - DROP * scale, -np.inf, heights), slopes
-
             clip, points = tread(clip, self.body, surface, points, floor, poses.frames if poses else np.zeros(0, int))
         at = lengths(points) / max(lengths(points)[-1], 1e-9) * (len(line) - 1)
         slope = sample(smooth(np.gradient(passage.way[:, 2]), 0.2 / route.STEP), at) / (route.STEP * scale)
