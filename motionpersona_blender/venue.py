@@ -44,6 +44,10 @@ class Venue:
         height = body.ankle_height + body.leg + body.t_pose()[HEAD, 2] + crown
         return Venue(read, body, Build.of(body, float(height)), crown)
 
+    @staticmethod
+    def bare(body: Body) -> "Venue":
+        return Venue(lambda region: [], body, Build.of(body, 2 * body.leg), 0.0)
+
     def near(self, line: Array) -> Job[Scenery | None]:
         """None if there is nothing near a line but a level floor at its own height."""
         scale = self.body.scale
@@ -81,16 +85,30 @@ class Venue:
         line = np.array([start, end])
         if lengths(line)[-1] > 2 * route.MIN_LENGTH * self.body.scale and abs(end[2] - start[2]) < self.build.step:
             passage = yield from self.passage(line)
-            if not (passage and (passage.troubles or abs(passage.points[-1, 2] - end[2]) > self.build.step)):
+            if not (
+                passage
+                and (passage.troubles or passage.narrow.any() or abs(passage.points[-1, 2] - end[2]) > self.build.step)
+            ):
                 return line
         return (yield from routing.find(self.read, start, end, self.build, what))
 
     def route_to(self, start: Array, thing: Thing) -> Job[Array]:
         """To the nearest place beside it, or to the very place of a marker."""
-        if not thing.parts:
+        if len(thing.corners) == 1:
             return (yield from self.route_to_point(start, thing.centre, f"'{thing.name}'"))
         goal = partial(thing.beside, build=self.build)
         return (yield from routing.find(self.read, start, thing.centre, self.build, f"'{thing.name}'", goal))
+
+    def route_over(self, start: Array, thing: Thing) -> Job[Array]:
+        """Up stairs or a ramp, or down if it starts at the top."""
+        goal = partial(thing.across, start=start, build=self.build)
+        return routing.find(self.read, start, thing.centre, self.build, f"the other end of '{thing.name}'", goal)
+
+    def grounded(self, place: Array) -> Job[Array]:
+        """On the mesh that lies under it, if any does."""
+        scenery = yield from self.near(place[None])
+        height = trace(scenery, place[None], self.build)[0] if scenery else np.nan
+        return np.r_[place[:2], height] if -np.inf < height - place[2] < self.build.step else place
 
     def level_under(self, clip: Clip, floor: Array) -> Job[bool]:
         line = evenly(_way(clip, floor), route.STEP * self.body.scale)

@@ -92,7 +92,7 @@ def test_it_walks_to_an_object_and_turns_to_another(hero, act):
     stage.empty((2.6, 5, 0), "lamp")
     act(hero, Step("walk", target="chair"), Step("turn", target="lamp"))
     left, right = stage.heads(hero, ["left_hip", "right_hip"], stage.frames(hero)[-1:])[0]
-    assert 2.2 < left[0] < 2.8
+    assert 2.8 < left[0] < 3.2
     assert left[0] - right[0] < -0.9 * np.linalg.norm(left - right)
 
 

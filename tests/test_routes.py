@@ -46,7 +46,7 @@ def test_a_plain_floor_and_things_aside_change_no_key(hero):
     assert note() == ""
 
 
-@pytest.mark.parametrize(("line", "height"), [(LINE, 1.7), ([(4.5, 0, 1.02), (0, 0, 0)], 1.2)])
+@pytest.mark.parametrize(("line", "height"), [(LINE, 1.7), ([(4.5, 0, 1.02), (2, 0, 0), (0, 0, 0)], 1.2)])
 def test_each_foot_is_on_a_tread(hero, line, height):
     hero.motionpersona.height = height
     props.add("Stairs", props.stairs(6, 0.17, 0.28, 2), (1.5, 0), ACROSS)

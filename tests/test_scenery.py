@@ -13,6 +13,7 @@ from motionpersona_blender.motion import rotations as rot
 from motionpersona_blender.planning import seats
 from motionpersona_blender.planning.passage import Build
 from motionpersona_blender.planning.surveying import Piece, Region, survey
+from motionpersona_blender.planning.things import nearest
 
 ADULT = Build(1.0, 1.7, 0.32, 0.19)
 REGION = Region(np.array([(-1.0, 0, 0), (1, 0, 0)]), 2.0, 1.0)
@@ -91,7 +92,7 @@ def test_the_nearest_of_several_is_taken_with_its_parts(scene):
     group = stage.empty((2, 0, 0), "Chair.003")
     props.add("Chair back", props.chair(0.45)).parent = group
     props.add("Chair", props.chair(0.45), (-3, 0))
-    thing, note = targets.nearest(targets.named(bpy.context, "the chair"), np.zeros(3))
+    thing, note = nearest(targets.named(bpy.context, "the chair"), np.zeros(3))
     assert (thing.name, thing.parts, note) == ("Chair.003", {"Chair back"}, "Took 'Chair.003', the nearest of 2")
     with pytest.raises(Refusal, match=r"nothing called 'piano'\. It sees: 'Chair'"):
         targets.named(bpy.context, "piano")

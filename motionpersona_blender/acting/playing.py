@@ -1,11 +1,13 @@
 """Steps that the action model plays: whole-body actions, postures, and gestures over any of them or over a walk."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import generation
 from ..inference import actor
+from ..inference.layout import CELL
 from ..inference.rollout import Job
 from ..motion import features as ft
 from ..motion import hands
@@ -24,11 +26,29 @@ from ..planning import bouts as timed
 from ..planning.commands import RUN
 from ..planning.cues import GRASPS, LYING, SEATED, STANDING, Bout, Cue, anchor, cue, rests
 from ..planning.repertoire import acts
+from ..planning.scenery import Scenery
 from ..planning.steps import Step
 from .shot import OVERLAP, Company, Piece, Shot, plain
 
 OPENING = 24  # frames of rest that are generated before a shot, and thrown away
 MOOD = 0.7  # how much of a style's walking posture shows at rest
+
+
+class Aim(NamedTuple):
+    """What the model is told of the set, in the world."""
+
+    scenery: Scenery
+    grasp: Array | None = None  # where a wrist takes hold
+
+    def seen(self, place: Array, yaw: float, scale: float) -> tuple[Array | None, actor.Occupied]:
+        """In the space of a cue that starts there. The floor does not count as occupied."""
+        turn, half = rot.about(2, yaw), CELL * scale / 2
+
+        def occupied(points: Array) -> Array:
+            bases = place + points @ turn.T * scale - 0.5 * half * Z
+            return self.scenery.ceiling(bases) < bases[:, 2] + 1.5 * half
+
+        return None if self.grasp is None else (self.grasp - place) @ turn / scale, occupied
 
 
 def _bearing(company: Company, told: Cue, style: str) -> Array:
@@ -96,8 +116,9 @@ def opening(
 
 
 def play(
-    shot: Shot, bouts: list[Bout], frames: int, style: str, rng: np.random.Generator, over: Step | None = None
-) -> Job[None]:
+    shot: Shot, bouts: list[Bout], frames: int, style: str, rng: np.random.Generator, over: Step | None = None,
+    aim: Aim | None = None,
+) -> Job[None]:  # fmt: skip
     """Add the bouts, and rest until there are `frames`. `over` is a gesture to make meanwhile."""
     company, tail, scale = shot.company, shot.tail.clip, shot.company.body.scale
     told = cue(company.actor.labels, shot.rest, bouts, rng.random(), frames + OVERLAP)
@@ -105,7 +126,8 @@ def play(
     way, bearing = _placed(told, place, shot.yaw, scale), _bearing(company, told, style)
     past = generation.encoded(tail, way.at(np.zeros(len(tail))), company.body) - bearing[0]
     seat = _seat(company, told, shot.seat)
-    features = yield from actor.perform(company.actor, told, past[: max(len(past) - OVERLAP, 1)], rng, seat)
+    seen = aim.seen(place, shot.yaw, scale) if aim else (None, None)
+    features = yield from actor.perform(company.actor, told, past[: max(len(past) - OVERLAP, 1)], rng, seat, *seen)
     piece = Piece(_on_body(company, features + bearing, way), way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)

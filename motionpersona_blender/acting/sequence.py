@@ -10,7 +10,7 @@ from .. import reworking
 from ..errors import Refusal
 from ..inference.rollout import Job, part
 from ..motion import rotations as rot
-from ..motion.arrays import Array, Z, norm, unit, wrapped
+from ..motion.arrays import Array, Z, norm, wrapped
 from ..motion.clip import FPS, Clip
 from ..motion.key_poses import lock_through
 from ..motion.skeleton import PELVIS
@@ -21,11 +21,10 @@ from ..planning.cues import LYING, REST, SEATED, STANDING
 from ..planning.plan import FACINGS
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import MODEL, Step
-from . import playing, travelling
+from . import finding, furniture, handling, playing, travelling
 from .shot import OVERLAP, Company, Piece, Shot, plain, whole
 
 IDLE_S, STAY_S, LAST_S = 3.0, 0.6, 0.5  # unless told: of waiting, of staying down, and of rest at the very end
-STAND_OFF = 0.45  # from an object that is walked to, at the reference size
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,6 @@ class Surroundings:
 
     path: Array  # (points, 3)
     clip: Callable[[Step], Clip]  # one pass, on the body, on a floor at 0
-    bounds: Callable[[str, Array], Array]  # (2, 3) corners of the object of that name that is nearest to a place
 
 
 def _rng(company: Company, step: Step, index: int) -> np.random.Generator:
@@ -67,6 +65,8 @@ def resume(company: Company, clip: Clip, floor: Array) -> Shot:
 
 
 def _rise(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
+    if stay := shot.setting.stay:
+        return furniture.rise(shot, stay, step, rng)
     rising = Step("get_up" if shot.posture == LYING else "stand_up", pace=step.pace)
     rising = replace(rising, seconds=step.seconds) if _kind(step) == RISE else rising
     bouts = timed.of_step(shot.company.actor.labels, rising, rng, shot.posture)[:1]
@@ -81,9 +81,18 @@ def _hold(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     """The duration is that of the stay. Without a gesture, a count is how often to go down."""
     labels, over = shot.company.actor.labels, _gesture(step)
     for again in range(0 if step.action == REST else max(step.count * (not over), 1)):
-        if again or shot.posture not in (STANDING, acts()[step.action].posture):
+        stay, aimed = (
+            shot.setting.stay,
+            step.target and step.action in ("sit", "lie_down") and not handling.on_the_floor(step),
+        )
+        elsewhere = aimed and not (stay and shot.setting.find(step.target, shot.place).name == stay.thing.name)
+        if stay and stay.seated and step.action == "sit" and not (again or elsewhere):
+            yield from furniture.rise(shot, stay, step, rng, fully=False)
+        elif shot.posture != STANDING and (again or elsewhere or shot.posture != acts()[step.action].posture):
             yield from _rise(shot, step, rng)
-        if shot.posture == STANDING:
+        if shot.posture == STANDING and aimed:
+            yield from furniture.sit(shot, step, rng)
+        elif shot.posture == STANDING:
             yield from playing.play(
                 shot, timed.of_step(labels, Step(step.action, pace=step.pace), rng), 0, step.style, rng
             )
@@ -110,25 +119,19 @@ def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
     shot.settle()
 
 
-def _line(shot: Shot, step: Step, around: Surroundings) -> Array | None:
+def _line(shot: Shot, step: Step, around: Surroundings) -> Job[Array | None]:
     """Where a step of travel leads, unless that is just straight on."""
-    scale = shot.company.body.scale
     if step.on_path:
-        line = reworking.onward(around.path, shot.place, scale)
+        line = reworking.onward(around.path, shot.place, shot.company.body.scale)
         if not len(line):
             raise Refusal("The character is already at the end of the path")
-        return line
-    if not step.target:
-        return None
-    gap = (np.clip(shot.place, *around.bounds(step.target, shot.place)) - shot.place) * (1, 1, 0)
-    if norm(gap) < (STAND_OFF + travelling.SHORTEST) * scale:
-        raise Refusal(f"The character is already at '{step.target}'")
-    return shot.place[None] + gap - unit(gap) * STAND_OFF * scale
+        return (yield from finding.drawn(shot.setting, shot.place, line))
+    return (yield from finding.to_thing(shot.setting, shot.place, step.target)) if step.target else None
 
 
-def _angle(shot: Shot, step: Step, around: Surroundings) -> float:
+def _angle(shot: Shot, step: Step) -> float:
     if step.target:
-        return float(wrapped(direction_yaw(around.bounds(step.target, shot.place).mean(0) - shot.place) - shot.yaw))
+        return float(wrapped(direction_yaw(shot.setting.find(step.target, shot.place).centre - shot.place) - shot.yaw))
     usual = travelling.TURNS[step.direction] or np.pi
     return float(np.sign(usual) * (np.radians(step.degrees) or abs(usual)) * (1 if step.gesture else step.count or 1))
 
@@ -147,14 +150,18 @@ def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, r
         yield from playing.play(shot, [], round(STAY_S * FPS), step.style, rng)
     if kind == TRAVEL:
         least = timed.frames(labels, timed.of_step(labels, over, rng)) / FPS + 1 if over else 0
-        line = _line(shot, step, around)
+        line = yield from _line(shot, step, around)
         yield from travelling.travel(shot, step, line, _flows(step, following), not following, least, over, rng)
     elif kind == TURN:
-        yield from travelling.turn(shot, step, _angle(shot, step, around), over, rng)
+        yield from travelling.turn(shot, step, _angle(shot, step), over, rng)
     elif kind == HOLD:
         yield from _hold(shot, step, rng)
     elif step.source != MODEL:
         _borrow(shot, step, around.clip(step))
+    elif step.action == "pickup" and step.target:
+        yield from handling.pick_up(shot, step, rng)
+    elif step.action == "put_down" and (shot.setting.held or (step.target and not handling.on_the_floor(step))):
+        yield from handling.put_down(shot, step, rng)
     elif kind != RISE:
         bouts = timed.of_step(labels, step if not over else replace(step, side=""), rng)
         frames = max(round(step.seconds * FPS), timed.frames(labels, bouts) + round(LAST_S * FPS) * (not following))
@@ -169,8 +176,10 @@ def act(shot: Shot, steps: Sequence[Step], around: Surroundings) -> Job[list[int
         yield from part(travelling.halt(shot, _rng(shot.company, first, len(steps))), 0, 0)
     for index, (step, following) in enumerate(zip(steps, [*steps[1:], None], strict=True)):
         starts.append((shot.frames - 1) * (index > 0))
-        job = _act(shot, step, following, around, _rng(shot.company, step, index))
+        sided, arms = handling.gesturing(step, shot.setting)
+        job = _act(shot, sided, following, around, _rng(shot.company, step, index))
         yield from part(job, index / len(steps), (index + 1) / len(steps))
+        shot.setting.gestures.append((starts[-1], shot.frames, arms))
     return [*starts, shot.frames - 1]
 
 
@@ -178,9 +187,9 @@ def on_a_bare_floor(company: Company) -> Job[tuple[Piece, list[int]]]:
     """The Plan's steps from the origin, facing -Y, with no path, clips or objects."""
 
     def missing(*_: object) -> NoReturn:
-        raise Refusal("There are no clips or objects here")
+        raise Refusal("There are no clips here")
 
-    around = Surroundings(np.zeros((0, 3)), missing, missing)
+    around = Surroundings(np.zeros((0, 3)), missing)
     shot = yield from begin(company, np.zeros(3), 0, around)
     starts = yield from act(shot, company.plan.steps, around)
     return whole(shot.pieces), starts

@@ -18,6 +18,7 @@ from ..planning.cast import Cast
 from ..planning.cues import CROUCHED, LYING, SEATED, STANDING, rests
 from ..planning.plan import Plan
 from ..reworking import Excerpt
+from .setting import Setting
 
 OVERLAP = 2  # frames that a piece shares with the one before: they fix each joint's speed as well as its place
 MEMORY = 60  # frames of the past that a step is given
@@ -75,8 +76,10 @@ class Shot:
     seat: float | None = None  # the height of seated hips at the reference size, where it is not the usual one
     pieces: list[Piece] = field(default_factory=list)
     frames: int = 1  # it starts with the last frame of the first tail
+    setting: Setting = field(init=False)
 
     def __post_init__(self) -> None:
+        self.setting = Setting.bare(self.company.body)
         self.pieces = [self.tail.at(slice(-1, None))]
 
     @property

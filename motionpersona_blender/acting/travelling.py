@@ -8,20 +8,20 @@ from .. import generation, reworking
 from ..generation import Performance
 from ..inference.rollout import Job
 from ..motion import rotations as rot
-from ..motion.arrays import Array, Y, norm, smooth, unit
+from ..motion.arrays import Array, Y, norm, smooth, unit, wrapped
 from ..motion.clip import FPS
-from ..motion.key_poses import lock_through
 from ..motion.trajectory import Trajectory
 from ..planning import commands, timing
 from ..planning.cast import NEUTRAL
 from ..planning.directing import PACES, Direction
 from ..planning.plan import FACINGS, MAX_SEED, Plan
 from ..planning.steps import Step
-from . import playing
-from .shot import OVERLAP, Shot, plain
+from . import finding, playing
+from .shot import OVERLAP, Piece, Shot, plain
 
 USUAL_METRES = {"walk": 3.0, "run": 6.0, "strafe_left": 1.5, "strafe_right": 1.5}  # at the reference size
 SHORTEST = 0.15
+SHUFFLE = 0.35  # m/s of small steps into place
 HALTED = 12  # frames of standing at the end of a walk that the next step does not wait for
 STARTING_S = 2.2  # that setting off and stopping add
 TURNS = {"": 0.0, "forward": 0.0, "backward": np.pi, "left": np.pi / 2, "right": -np.pi / 2}
@@ -50,8 +50,8 @@ def _add(shot: Shot, performance: Performance, frames: int, over: Step | None, r
     piece = plain(clip, way.points[:, 2])
     if over:
         piece = yield from playing.gesturing(company, piece.at(slice(frames)), way.at(np.arange(frames)), over, rng)
-    piece = piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor))
-    shot.add(piece.at(slice(frames)), float(way.yaw[frames - 1]))
+    clip, floor = yield from shot.setting.venue.lock(piece.clip, piece.floor, shot.seam)
+    shot.add(Piece(clip, floor, piece.hands).at(slice(frames)), float(way.yaw[frames - 1]))
 
 
 def _straight(shot: Shot, step: Step, metres: float) -> Array:
@@ -72,9 +72,11 @@ def travel(
         timed = plan.speed * max((step.seconds or least_s) - STARTING_S * halts, step.seconds / 3)
         metres = step.distance or (timed if step.seconds else max(USUAL_METRES[step.action] * scale, timed))
         line = _straight(shot, step, max(metres * (1 if over else max(step.count, 1)), SHORTEST * scale))
+        line = yield from finding.straight(shot.setting, shot.place, line[-1], step)
         if step.distance and step.seconds and halts < 1:
             plan = replace(plan, speed=step.distance / step.seconds)
     end, direction = line[-1], Direction(step.seconds if step.seconds > 2 and halts == 1 else None)
+    direction = replace(direction, passage=shot.setting.venue.direction)
     if flowing:
         line = np.r_[line, [end + unit((end - np.r_[[shot.place], line][-2]) * (1, 1, 0)) * reworking.RUN_UP * scale]]
     first = len(shot.tail.clip) - OVERLAP
@@ -98,12 +100,24 @@ def halt(shot: Shot, rng: np.random.Generator) -> Job[None]:
     yield from travel(shot, Step(action, direction="backward" * int(backward)), line, False, False, 0, None, rng)
 
 
-def turn(shot: Shot, step: Step, angle: float, over: Step | None, rng: np.random.Generator) -> Job[None]:
+def go(shot: Shot, step: Step, line: Array, place: Array, yaw: float, rng: np.random.Generator) -> Job[None]:
+    """Walk the line, and then shuffle to that very place and facing."""
+    walk = Step("walk", style=step.style, pace=step.pace)
+    if len(line):
+        yield from travel(shot, walk, line, False, False, 0, None, rng)
+    angle = float(wrapped(yaw - shot.yaw))
+    if abs(angle) > 0.2 or norm(place - shot.place) > 0.06 * shot.company.body.scale:
+        yield from turn(shot, walk, angle, None, rng, place - shot.place)
+
+
+def turn(
+    shot: Shot, step: Step, angle: float, over: Step | None, rng: np.random.Generator, shift: Array = 0 * Y
+) -> Job[None]:
     company, scale = shot.company, shot.company.body.scale
     seconds = max(step.seconds - 1.3, 0) or abs(angle) / (timing.TURN_RATE * step.pace)
-    seconds = max(seconds, abs(angle) / (2 * timing.TURN_RATE), 0.3)
+    seconds = max(seconds, abs(angle) / (2 * timing.TURN_RATE), norm(shift) / (SHUFFLE * scale), 0.3)
     share = smooth(np.clip((np.arange(round((seconds + 1.3) * FPS)) / FPS - 0.45) / seconds, 0, 1), 0.15 * FPS)
-    way = Trajectory(np.tile(shot.place / scale, (len(share), 1)), shot.yaw + angle * share)
+    way = Trajectory((shot.place + share[:, None] ** 2 * shift) / scale, shot.yaw + angle * share)
     orders = commands.along(way, _plan(shot, Step("walk", style=step.style), rng), company.cast)
     performance = yield from reworking.joined(company.model, orders, shot.excerpt, len(shot.tail.clip) - OVERLAP)
     yield from _add(shot, performance, len(share), over, rng)

@@ -6,36 +6,33 @@ from functools import cache, partial
 import bpy
 import numpy as np
 
-from ..acting import sequence
+from ..acting import finding, handling, sequence
+from ..acting.setting import Setting
 from ..acting.shot import MEMORY, Company, whole
 from ..errors import Refusal
 from ..inference import actor
 from ..inference import model as models
 from ..inference.rollout import Job
 from ..motion import contacts
-from ..motion import rotations as rot
-from ..motion.arrays import Array, norm, sample
+from ..motion.arrays import sample
 from ..motion.clip import FPS, times
-from ..planning import naming
+from ..motion.skin import Skin
 from ..planning.cast import Cast
+from ..planning.cues import STANDING
 from ..planning.plan import Plan
 from ..planning.steps import Staged
+from ..planning.things import Thing
 from ..reworking import Excerpt
-from . import curves, edits, layers, own_clips, paths, preferences, readback, takes
+from . import carrying, curves, edits, layers, own_clips, paths, preferences, readback, scenery, takes, targets
 from .subject import Subject
 
 
-def _bounds(subject: Subject, words: str, place: Array) -> Array:
-    armature = subject.armature()
-    others = {x.name: x for x in bpy.context.scene.objects if x != armature and x.find_armature() != armature}
-    boxes = []
-    for name in naming.matching(words, others):
-        world = np.array(others[name].matrix_world)
-        corners = rot.apply(world[:3, :3], np.array(others[name].bound_box)) + world[:3, 3]
-        boxes.append(np.stack([corners.min(0), corners.max(0)]))
-    if not boxes:
-        raise Refusal(f"The scene has no object that is called anything like '{words}'")
-    return min(boxes, key=lambda box: norm(np.clip(place, *box) - place))
+def _setting(subject: Subject, path_name: str) -> Setting:
+    def named(words: str) -> list[Thing]:
+        return targets.named(bpy.context, words, subject.armature())
+
+    skin, go_round = Skin.of(subject.rig, subject.body), bpy.context.scene.motionpersona.scenery.go_round
+    return Setting(scenery.venue(subject, [path_name]), named, skin, go_round)
 
 
 def _past(context: bpy.types.Context, subject: Subject, frame: int) -> tuple[Excerpt, edits.Source | None]:
@@ -55,6 +52,14 @@ def perform(
     context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object | None, plan: Plan, cast: Cast,
     frame: int | None,
 ) -> Job[Staged]:  # fmt: skip
+    with carrying.on_frame(armature, frame):
+        return (yield from _perform(context, armature, path, plan, cast, frame))
+
+
+def _perform(
+    context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object | None, plan: Plan, cast: Cast,
+    frame: int | None,
+) -> Job[Staged]:  # fmt: skip
     if not plan.steps:
         raise Refusal("There are no steps to act: type a prompt first")
     if path is None and any(step.on_path for step in plan.steps):
@@ -63,18 +68,27 @@ def perform(
     line = paths.read(context, path) if any(step.on_path for step in plan.steps) else np.zeros((0, 3))
     company = Company(models.load(), actor.load(), cast, plan, subject.body, subject.arm_spacing)
     borrowed = cache(partial(own_clips.as_clip, subject, folder=preferences.clips_folder()))
-    around = sequence.Surroundings(line, borrowed, partial(_bounds, subject))
     path_name = path.name if path and len(line) else ""
+    setting, around = _setting(subject, path_name), sequence.Surroundings(line, borrowed)
     if frame is None:
         x, y, yaw = subject.home
-        shot = yield from sequence.begin(company, np.array([x, y, subject.soles]), yaw, around)
+        if len(line):
+            around = replace(around, path=np.r_[[(yield from setting.venue.grounded(line[0]))], line[1:]])
+        place = yield from setting.venue.grounded(np.array([x, y, subject.soles]))
+        shot = yield from sequence.begin(company, place, yaw, around)
     else:
         old, source = _past(context, subject, frame)
         at = len(old.clip) - 1 - np.arange(MEMORY)[::-1] * subject.fps / FPS
         shot = sequence.resume(company, old.clip.sampled(at, FPS), sample(old.floor, at))
+    shot.setting = setting
+    for found, sides in [] if frame is None else carrying.held(subject.armature(), frame):
+        handling.carry_on(shot, targets.thing(found, scenery.corners(bpy.context)), sides)
+    if shot.posture == STANDING:
+        yield from finding.make_room(setting, shot.place)
     starts = yield from sequence.act(shot, plan.steps, around)
 
-    made, at = whole(shot.pieces), times(shot.frames, FPS, subject.fps)
+    (made, tracks), at = handling.fitted(whole(shot.pieces), setting), times(shot.frames, FPS, subject.fps)
+    carrying.check(subject.armature(), tracks)
     clip, floor, hands = (
         made.clip.resampled(subject.fps),
         sample(made.floor, at) - subject.height,
@@ -82,12 +96,20 @@ def perform(
     )
     frames = (*(start + round(first * subject.fps / FPS) for first in starts[:-1]), start + len(clip) - 1)
     model = f"{company.model.id}+{company.actor.id}"
+    props = carrying.Props.of(subject.armature(), tracks, at, source is not None)
     if source:
         source = replace(source, take=replace(source.take, plan=plan))
         deed = f"prompted from {start}: {plan.persona}, seed {plan.seed}, model {model}"
-        return Staged(source.spliced(source.index(start), clip, floor, deed, np.array([0]), hands), frames)
-    keys = subject.keys(clip, subject.channels(clip, start, hands), plan)
-    action = curves.new_action(subject.armature(), " ".join(plan.prompt.split())[:48].strip().capitalize() or "Steps")
-    curves.fill(action, keys, start)
-    take = takes.Take(takes.PROMPT, plan, model, start, subject.fps, clip.contacts, floor, path_name, line)
-    return Staged(subject.show(action, take), frames)
+        report = source.spliced(source.index(start), clip, floor, deed, np.array([0]), hands)
+    else:
+        keys = subject.keys(clip, subject.channels(clip, start, hands), plan)
+        action = curves.new_action(
+            subject.armature(), " ".join(plan.prompt.split())[:48].strip().capitalize() or "Steps"
+        )
+        curves.fill(action, keys, start)
+        take = takes.Take(takes.PROMPT, plan, model, start, subject.fps, clip.contacts, floor, path_name, line)
+        report = subject.show(action, take)
+    props.key(subject.armature(), start)
+    routes = carrying.leave_routes(subject.armature(), setting.routes, subject.body.scale, frame is None)
+    notes = [*dict.fromkeys(filter(None, setting.notes)), *[f"Left its way as {', '.join(routes)}"] * bool(routes)]
+    return Staged(scenery.noted(report, ". ".join(notes)), frames)

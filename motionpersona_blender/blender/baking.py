@@ -34,7 +34,7 @@ def property_path(bone: bpy.types.PoseBone, key: str) -> str:
     return f'{bone.path_from_id()}["{bpy.utils.escape_identifier(key)}"]'
 
 
-def _rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
+def rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
     """In the bone's own rotation mode."""
     path, mode = bone.path_from_id(rotation_property(bone)), bone.rotation_mode
     if mode not in ("QUATERNION", "AXIS_ANGLE"):
@@ -47,7 +47,7 @@ def _rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
 
 def _pose(bone: bpy.types.PoseBone, rotations: Array, location: Array | None, role: int = MISSING) -> list[Channel]:
     """A location or a scale that is not given is put back to rest, if it has been moved."""
-    out = [_rotation(bone, rotations)._replace(joint=role)]
+    out = [rotation(bone, rotations)._replace(joint=role)]
     if location is not None or bone.location.length > 1e-6:
         values = np.zeros((1, 3)) if location is None else location * (even_scale(bone) or 1)
         out.insert(0, Channel(bone.name, bone.path_from_id("location"), values, role))

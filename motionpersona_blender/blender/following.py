@@ -37,7 +37,7 @@ def add(context: bpy.types.Context, armature: bpy.types.Object) -> Job[str]:
         raise Refusal(f"'{name}' has no motion to follow: generate some first")
     fps, first, last = render.fps / render.fps_base, min(ends), max(ends)
     timing.check_length((last - first) / fps)
-    frames = np.unique(np.linspace(first, last, int((last - first) / fps * framing.RATE) + 2).round())
+    frames = first + np.arange(np.ceil((last - first) / fps * framing.RATE) + 1) * fps / framing.RATE
     bones = [index for index, bone in enumerate(armature.pose.bones) if bone.bone.use_deform and bone.parent]
     points = readback.matrices(armature, None, bones, frames)[..., :3, 3]
     if len(bones) < 2 or not (size := framing.size(points)):

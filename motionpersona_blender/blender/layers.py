@@ -7,6 +7,7 @@ from . import curves
 from .readback import slot_for
 
 TRACK = "MotionPersona Take"
+PROPS = "motionpersona_props"  # on a take: the objects that it moves, each with its action
 
 
 def check_writable(armature: bpy.types.Object) -> None:
@@ -36,11 +37,31 @@ def _add_strip(armature: bpy.types.Object, track: bpy.types.NlaTrack, action: bp
     return strip
 
 
+def _props(action: bpy.types.Action | None) -> list[tuple[bpy.types.Object, bpy.types.Action]]:
+    entries = action.get(PROPS, {}).values() if action else ()
+    found = ((bpy.data.objects.get(entry["object"]), entry.get("action")) for entry in entries)
+    return [(prop, own) for prop, own in found if prop and own and prop.is_editable]
+
+
+def swap_props(before: bpy.types.Action | None, action: bpy.types.Action | None) -> None:
+    """What one take carried goes back to where it began, and what the other carries gets its keys."""
+    for prop, own in _props(before):
+        if prop.animation_data and prop.animation_data.action == own:
+            prop.animation_data.action = None
+            for curve in curves.bag(own).fcurves:
+                if curve.data_path == "location" or curve.data_path.startswith("rotation_"):
+                    getattr(prop, curve.data_path)[curve.array_index] = curve.evaluate(curve.range()[0])
+    for prop, own in _props(action):
+        if not (data := prop.animation_data_create()).action:
+            data.action, data.action_slot = own, own.slots[0]
+
+
 def play(armature: bpy.types.Object, action: bpy.types.Action | None) -> None:
     """The action that is replaced stays in the file."""
     data, before = armature.animation_data_create(), playing(armature)
     if before and before != action and before.is_editable:
         before.use_fake_user = True
+    swap_props(before, action)
     others = any(track.strips and track != _base(armature) and not track.mute for track in data.nla_tracks)
     # Holding its first and last pose, the take would hide the strips before and after it.
     extrapolation = "NOTHING" if others else "HOLD"

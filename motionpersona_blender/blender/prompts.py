@@ -12,7 +12,7 @@ from ..language import llm, parser
 from ..planning.cast import Cast, choose
 from ..planning.plan import Plan
 from ..planning.steps import MAX_SEED, Reading, Staged, Step
-from . import acting, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
+from . import acting, carrying, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
 from .prompt_box import Account
 from .prompt_settings import KEYFRAMES, LLM, PARSER, READERS, ROUTES
 
@@ -53,7 +53,8 @@ class Stage:
     def path(self) -> bpy.types.Object:
         """The chosen one, or else the scene's only one."""
         lines = [found for found in bpy.context.scene.objects if found.type in paths.TYPES]
-        if len(fitting := [line for line in lines if line.name == self.path_name] or lines) == 1:
+        drawn = [line for line in lines if not carrying.is_route(line)] or lines
+        if len(fitting := [line for line in lines if line.name == self.path_name] or drawn) == 1:
             return fitting[0]
         if not lines:
             raise Refusal("The prompt follows the path, and there is none: add a curve, or click Draw Path")

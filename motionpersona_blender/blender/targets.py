@@ -4,32 +4,29 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..motion.arrays import Array, norm
+from ..motion.arrays import Array
 from ..planning.naming import matching
 from ..planning.things import Thing
-from . import scenery
+from . import carrying, scenery
 
 
 def thing(found: bpy.types.Object, corners: dict[str, Array]) -> Thing:
-    """With its children. `corners` is as `scenery.corners` gives them."""
+    """With its children. `corners` is as `scenery.corners` gives them. An empty that has no mesh under it is a point."""
     parts = [part.name for part in (found, *found.children_recursive) if part.name in corners]
-    points = np.concatenate([corners[name] for name in parts] or [np.array([found.matrix_world.translation])])
-    return Thing(found.name, frozenset(parts), points)
+    world = np.array(found.matrix_world)
+    own = np.array(found.bound_box)[: 1 if found.type == "EMPTY" else None] @ world[:3, :3].T + world[:3, 3]
+    return Thing(found.name, frozenset(parts), np.concatenate([corners[name] for name in parts] or [own]))
 
 
-def named(context: bpy.types.Context, words: str) -> list[Thing]:
-    """All that the words may mean. A part of a thing that they also name is left out."""
-    corners = scenery.corners(context)
-    names = {above.name for name in corners for above in scenery.lineage(bpy.data.objects[name])}
-    names |= {found.name for found in context.view_layer.objects if found.type in ("EMPTY", "CAMERA")}
-    fitting = [bpy.data.objects[name] for name in matching(words, sorted(names))]
+def named(context: bpy.types.Context, words: str, own: bpy.types.Object | None = None) -> list[Thing]:
+    """All that the words may mean, but for a character's `own` objects, and parts of a thing that they also name."""
+    corners, objects = scenery.corners(context), {found.name: found for found in context.scene.objects}
+    names = {above.name for name in corners if name in objects for above in scenery.lineage(objects[name])}
+    names |= {name for name, found in objects.items() if found.visible_get() and not carrying.is_route(found)}
+    names = {name for name in names & set(objects) if not own or own not in scenery.lineage(objects[name])}
+    fitting = [objects[name] for name in matching(words, sorted(names))]
     if not fitting:
         seen = ", ".join(f"'{name}'" for name in sorted(names)[:8]) + ", ..." * (len(names) > 8)
         raise Refusal(f"The character sees nothing called '{words}'" + f". It sees: {seen}" * bool(names))
-    return [thing(found, corners) for found in fitting if not set(scenery.lineage(found)[1:]) & set(fitting)]
-
-
-def nearest(things: list[Thing], place: Array) -> tuple[Thing, str]:
-    """Also a note for the user, if there was a choice."""
-    best = min(things, key=lambda one: float(norm(np.r_[one.distance(place), one.low[2] - place[2]])))
-    return best, f"Took '{best.name}', the nearest of {len(things)}" * (len(things) > 1)
+    things = [thing(found, corners) for found in fitting if not set(scenery.lineage(found)[1:]) & set(fitting)]
+    return [one for one in things if one.parts] or things

@@ -148,7 +148,8 @@ def levelled(poses: Clip, body: Body, ground: Ground, floor: Array) -> Clip:
     for joints in (ANKLES, TOES):
         rotations[:, joints] = turns @ rotations[:, joints]
     ankles = under + rot.apply(turns, positions[:, ANKLES] - under - rises)
-    return reach_ankles(replace(poses, rotations=rotations), body, ankles)
+    poses = lower_to_reach(replace(poses, rotations=rotations), body, ankles, np.ones((len(poses), 2)))
+    return reach_ankles(poses, body, ankles)
 
 
 def reach(clip: Clip, body: Body, ankles: Array) -> Clip:

@@ -106,6 +106,9 @@ class Scenery:
         """The name of that next thing."""
         return self.names[self.spans.owner[self.around(point)[1]]]
 
+    def underfoot(self, point: Array) -> str:
+        return self.names[self.spans.owner[self.around(point)[0]]]
+
     def clearance(self, points: Array, height: float, reach: float) -> Array:
         """The level distance from each point to anything between it and `height` above it, up to `reach`."""
         side = np.arange(-np.ceil(reach / self.lattice.cell), np.ceil(reach / self.lattice.cell) + 1)

@@ -48,3 +48,24 @@ class Thing(NamedTuple):
         remaining = np.maximum(around, 1e-3)
         remaining[close] = np.maximum(gaps - min(enough, FURTHEST * build.scale), 1e-3 * ~usable)
         return remaining
+
+    def across(self, scenery: Scenery, places: Array, start: Array, build: Build) -> Array:
+        """For stairs or a ramp: how far each place is from being a step beyond the end that `start` is not at."""
+        gaps, level = self.distance(places), 0.2 * build.step
+        on = places[(gaps == 0) & (places[:, 2] < self.high[2] + level) & (places[:, 2] > self.low[2] - level)]
+        if not len(on):
+            return gaps + 1
+        near, far = on[on[:, 2].argmin(), 2], on[:, 2].max()
+        near, far = (near, far) if start[2] < (near + far) / 2 else (far, self.low[2])
+        there = (np.abs(places[:, 2] - far) < level) & (gaps < build.scale) & ((gaps > build.wide) | (far > near))
+        if not there.any():
+            return gaps + 1
+        beyond = norm((places - on[np.abs(on[:, 2] - near) < level].mean(0))[:, :2])
+        there &= beyond >= min(beyond[there].min() + 0.3 * build.scale * (far > near), beyond[there].max())
+        return (gaps + 1e-3) * ~there
+
+
+def nearest(things: list[Thing], place: Array) -> tuple[Thing, str]:
+    """Also a note for the user, if there was a choice."""
+    best = min(things, key=lambda one: float(np.hypot(one.distance(place), one.low[2] - place[2])))
+    return best, f"Took '{best.name}', the nearest of {len(things)}" * (len(things) > 1)

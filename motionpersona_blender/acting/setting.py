@@ -1,0 +1,102 @@
+"""The set during a shot: what has been moved, sat on and walked, and what the user is to be told."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import Refusal
+from ..inference.rollout import Job
+from ..motion.arrays import Array, norm
+from ..motion.clip import Clip
+from ..motion.holding import Hold
+from ..motion.sitting import Under
+from ..motion.skeleton import Body
+from ..motion.skin import Skin
+from ..planning.scenery import Scenery
+from ..planning.seats import Seat
+from ..planning.surveying import Piece, Region, survey
+from ..planning.things import Thing, nearest
+from ..venue import Venue
+
+AROUND = 1.3  # how far from a thing the set is looked at, at the reference leg length
+
+
+@dataclass
+class Stay:
+    """A time on a seat or a bed. Its frames are the shot's."""
+
+    thing: Thing
+    seat: Seat
+    hips: Array
+    under: Under
+    scenery: Scenery
+    seated: tuple[Clip, float, float] | None = None  # on a bed: the pose, floor and yaw from which it lay down
+    changes: list[tuple[str, int, int]] = field(default_factory=list)  # the posture that each span of frames leads to
+
+
+class Carry(NamedTuple):
+    thing: Thing
+    pieces: list[Piece]  # as it was taken
+    hold: Hold
+
+
+@dataclass
+class Setting:
+    venue: Venue
+    named: Callable[[str], list[Thing]]  # may refuse
+    skin: Skin
+    go_round: bool = False
+    notes: list[str] = field(default_factory=list)
+    routes: list[Array] = field(default_factory=list)
+    stays: list[Stay] = field(default_factory=list)
+    carries: list[Carry] = field(default_factory=list)
+    gestures: list[tuple[int, int, list[int]]] = field(default_factory=list)  # from, to, and with which arms
+    ignored: set[str] = field(default_factory=set)  # on the way, though not as a place to sit or reach
+    moved: dict[str, tuple[Thing, list[Piece]]] = field(default_factory=dict)  # a held thing has no pieces
+
+    def __post_init__(self) -> None:
+        read = self.venue.read
+
+        def as_it_is(region: Region) -> list[Piece]:
+            gone = {name for thing, _ in self.moved.values() for name in thing.parts}
+            placed = [Piece(name, region.keep(triangles)) for _, own in self.moved.values() for name, triangles in own]
+            return [piece for piece in read(region) if piece.name not in gone] + [p for p in placed if len(p.triangles)]
+
+        self.read = as_it_is
+        self.venue = replace(
+            self.venue, read=lambda region: [p for p in as_it_is(region) if p.name not in self.ignored]
+        )
+
+    @staticmethod
+    def bare(body: Body) -> "Setting":
+        def missing(words: str) -> list[Thing]:
+            raise Refusal(f"There is nothing called '{words}' here")
+
+        return Setting(Venue.bare(body), missing, Skin.plain(body))
+
+    @property
+    def stay(self) -> Stay | None:
+        """The one that the character is in."""
+        return self.stays[-1] if self.stays and self.stays[-1].changes[-1][0] != "standing" else None
+
+    @property
+    def held(self) -> list[Carry]:
+        return [carry for carry in self.carries if not carry.hold.left]
+
+    def move(self, thing: Thing, pieces: list[Piece]) -> None:
+        self.moved[thing.name], self.venue.seen = (thing, pieces), None
+
+    def find(self, words: str, place: Array) -> Thing:
+        things = [self.moved.get(thing.name, (thing,))[0] for thing in self.named(words)]
+        lying = [thing for thing in things if all(thing.name != carry.thing.name for carry in self.held)]
+        thing, note = nearest(lying or things, place)
+        self.notes.append(note)
+        return thing
+
+    def survey(self, thing: Thing) -> Job[Scenery]:
+        scale = self.venue.body.scale
+        reach = float(norm((thing.high - thing.low)[:2])) / 2 + AROUND * scale
+        region = Region(np.array([thing.centre] * 2), reach, scale)
+        return survey(self.read(region), region)

@@ -1,0 +1,125 @@
+"""Fit sitting and lying to a real seat, by the character's own skin."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from . import rotations as rot
+from .arrays import Array, Z, dot, envelope, norm, smooth, smoothstep
+from .clip import Clip
+from .legs import reach_ankles
+from .reach import reach_wrists
+from .skeleton import (
+    ANKLES,
+    ARMS,
+    CHEST,
+    COLLARS,
+    ELBOWS,
+    HEAD,
+    HIPS,
+    KNEES,
+    NECK,
+    PELVIS,
+    SPINE1,
+    SPINE2,
+    TOES,
+    WRISTS,
+    Body,
+)
+from .skin import Skin
+from .stooping import bend
+
+Under = Callable[[Array], Array]  # the height of the seat under (..., 3) points; minus infinity beside it
+GIVE = 0.006  # of flesh and cushion, at the reference leg length
+TRUNK = [PELVIS, SPINE1, SPINE2, CHEST, *COLLARS]
+
+
+def _sunk(clip: Clip, body: Body, skin: Skin, under: Under) -> Array:
+    """(frames, points) depth in the seat; negative above it."""
+    points = skin.posed(clip, body)
+    return np.maximum(under(points) - points[..., 2] - GIVE * body.scale, -body.scale)
+
+
+def _cover(needed: Array, sigma: float) -> Array:
+    return envelope(np.maximum(needed, 0), sigma)
+
+
+def clear_hands(clip: Clip, body: Body, skin: Skin, under: Under) -> Clip:
+    for _ in range(2):
+        sunk = np.stack([_sunk(clip, body, skin.part([ELBOWS[k], WRISTS[k]]), under).max(1) for k in range(2)], 1)
+        if sunk.max() > 0:
+            clip = reach_wrists(clip, body, clip.positions(body)[:, WRISTS] + _cover(sunk, 2.5)[..., None] * Z)
+    return clip
+
+
+def seat(
+    clip: Clip, body: Body, skin: Skin, share: Array, hips: Array, forward: Array, room: float, under: Under
+) -> Clip:
+    """Bring the hips to their place by a `share` on each frame. `room` is free behind it. Short legs leave the floor."""
+    ankles, down = clip.positions(body)[:, ANKLES], np.flatnonzero(share >= share.max() - 1e-6)
+    held = np.clip(np.arange(len(clip)), down[0], down[-1])
+    clip = reach_ankles(replace(clip, root=clip.root + share[:, None] * (hips - clip.root[held])), body, ankles)
+    if np.isfinite(room):
+        for _ in range(2):
+            back = skin.part([*TRUNK[1:], NECK, HEAD]).posed(clip, body)
+            over = (dot(hips - back, forward) - room) / np.maximum(back[..., 2] - clip.root[:, 2:], 0.25 * body.scale)
+            clip = bend(clip, _cover(over.max(1), 4) * share)
+    lap, lifted = skin.part([PELVIS, *HIPS]), np.zeros(len(clip))
+    along = dot(lap.posed(clip.at(down[:1]), body)[0] - clip.root[down[0]], forward) / body.scale
+    buttocks = along < np.maximum(0.08, np.percentile(along, 10))
+    for _ in range(4):
+        sunk = _sunk(clip, body, lap, under)
+        rise = smooth(sunk[:, buttocks].max(1).clip(-0.1 * body.scale)[held], 1.5) * share
+        rise += _cover(sunk[:, buttocks].max(1) - rise - GIVE * body.scale, 3)
+        knees = sunk[:, ~buttocks].max(1, initial=-1) - rise
+        lifted += _cover(np.minimum(1.3 * knees - GIVE * body.scale, 0.15 * body.scale), 4) * smoothstep(2 * share)
+        # A foot that hangs swings out to under its knee.
+        hanging = smoothstep(lifted / (0.08 * body.scale))[:, None, None]
+        ahead = dot(clip.root[:, None] - ankles, forward) + norm(body.offsets[KNEES])
+        targets = ankles + lifted[:, None, None] * Z + hanging * ahead[..., None] * forward
+        clip = reach_ankles(replace(clip, root=clip.root + rise[:, None] * Z), body, targets)
+    contacts = clip.contacts * (lifted < 0.01 * body.scale)[:, None]
+    return clear_hands(replace(clip, contacts=contacts), body, skin, under)
+
+
+def rest(clip: Clip, body: Body, skin: Skin, share: Array, under: Under) -> Clip:
+    """A lying body comes down to the bedding as far as `share` says, and is never in it. A pillow lifts its head."""
+    for joints in (ANKLES + TOES + KNEES, None, [HEAD], [HEAD]):
+        sunk = _sunk(clip, body, skin.part(joints or [*TRUNK, *HIPS]), under).max(1)
+        if joints is None:
+            rise = smooth(sunk.clip(-0.15 * body.scale), 2) * share
+            clip = replace(clip, root=clip.root + (rise + _cover(sunk - rise - GIVE * body.scale, 2))[:, None] * Z)
+            sunk = _sunk(clip, body, skin.part(ANKLES + TOES + KNEES), under).max(1)
+        if joints == [HEAD]:
+            positions, rotations = clip.positions(body), clip.rotations.copy()
+            lever = positions[:, HEAD] - positions[:, CHEST] + 0.1 * body.scale * rotations[:, HEAD, :, 2]
+            turn = rot.between(lever, lever + _cover(sunk, 3)[:, None] * Z)[:, None]
+            rotations[:, [CHEST, NECK, HEAD]] = turn @ rotations[:, [CHEST, NECK, HEAD]]
+            clip = replace(clip, rotations=rotations)
+        elif sunk.max() > 0:
+            clip = reach_ankles(clip, body, clip.positions(body)[:, ANKLES] + _cover(sunk, 3)[:, None, None] * Z)
+    return clear_hands(clip, body, skin, under)
+
+
+def reclining(seated: Clip, lying: Clip, frames: int) -> Clip:
+    """From one pose on the edge of a bed to one along it: the legs come up, the body swings round, and lies back."""
+    time = np.linspace(0, 1, frames)
+
+    def during(start: float, stop: float) -> Array:
+        return smoothstep((time - start) / (stop - start))
+
+    yaws = [
+        float(np.arctan2(pose.rotations[0, PELVIS, 1, 0], pose.rotations[0, PELVIS, 0, 0])) for pose in (seated, lying)
+    ]
+    first, last = (rot.about(2, -yaw) @ pose.rotations[0] for yaw, pose in zip(yaws, (seated, lying), strict=True))
+    shares = np.tile((0.4 * during(0, 0.45) + 0.6 * during(0.5, 0.97))[:, None], len(first))
+    shares[:, [NECK, HEAD]] = (0.2 * during(0, 0.45) + 0.8 * during(0.55, 1))[:, None]
+    shares[:, KNEES + ANKLES + TOES] = (0.6 * during(0.02, 0.35) + 0.4 * during(0.6, 0.95))[:, None]
+    shares[:, ARMS.ravel()] = during(0.15, 0.95)[:, None]
+    turns = rot.from_vector(shares[..., None] * rot.to_vector(last @ rot.inverse(first))) @ first
+    turns[:, HIPS] = rot.about(0, -0.65 * (during(0.02, 0.35) - during(0.6, 0.95)))[:, None] @ turns[:, HIPS]
+    swing = (yaws[1] - yaws[0] + np.pi) % (2 * np.pi) - np.pi
+    root = seated.root[0] + during(0.2, 0.7)[:, None] * (lying.root[0] - seated.root[0])
+    contacts = seated.contacts[0] * (time < 0.03)[:, None]
+    return Clip(root, rot.about(2, yaws[0] + swing * during(0.25, 0.7))[:, None] @ turns, contacts)

@@ -1,0 +1,90 @@
+"""Where to stand for something, and where on a piece of furniture an object can be put."""
+
+import numpy as np
+
+from ..motion.arrays import Array, Z, norm, unit
+from .passage import DROP, Build
+from .scenery import Scenery
+from .things import WAYS, Thing
+
+# At the reference leg length: an object at these heights is best taken from so far away, and can be from so far.
+HEIGHTS, BEST, FURTHEST = (0.1, 0.8, 1.3, 1.75), (0.42, 0.48, 0.46, 0.3), (0.6, 0.9, 0.7, 0.35)
+HANDY = 0.95  # the height that is easiest to put things down at
+SPOTS = 12  # that are weighed against each other
+
+
+def footing(scenery: Scenery, points: Array, build: Build, room: float) -> tuple[Array, Array]:
+    """The points put on the ground within a step of them, and how much of that `room` a body has there."""
+    ground = scenery.ground(points + build.step * Z)
+    stood = np.c_[points[:, :2], np.where(ground < points[:, 2] - DROP * build.scale, points[:, 2], ground)]
+    clear = scenery.clearance(stood + 0.3 * build.step * Z, build.height - 0.3 * build.step, room)
+    return stood, clear * (stood[:, 2] < points[:, 2] + 0.3 * build.step)
+
+
+def floor_by(scenery: Scenery, thing: Thing, level: float, build: Build) -> float:
+    """The height of the floor around a thing: `level`, unless that is out of the question."""
+    ring = thing.centre + np.c_[WAYS, 0 * WAYS[:, 0]] * (norm((thing.high - thing.low)[:2]) / 2 + 0.7 * build.scale)
+    ground = scenery.ground(ring * (1, 1, 0) + (thing.low[2] + 0.3 * build.step) * Z)
+    found = np.where(np.isfinite(ground), ground, level)
+    bins = np.round((found - level) / (0.05 * build.scale))
+    values, counts = np.unique(bins, return_counts=True)
+    return float(np.median(found[bins == values[(counts - 0.2 * len(found) * (values != 0)).argmax()]]))
+
+
+def reaching(
+    scenery: Scenery, spots: Array, floor: float, start: Array, build: Build, radius: float
+) -> list[tuple[Array, Array]]:
+    """(place, spot) from which a hand gets to one of these spots, the best first. `radius` is the object's."""
+    scale, found = build.scale, []
+    ways = np.c_[WAYS[::3], np.zeros(len(WAYS) // 3)]
+    for spot in spots[(spots[:, 2] - floor) / scale < HEIGHTS[-1]]:
+        height = (spot[2] - floor) / scale
+        best, furthest = (
+            np.interp(height, HEIGHTS, row) * scale + max(radius - 0.1 * scale, 0) for row in (BEST, FURTHEST)
+        )
+        distances = np.arange(best, furthest + 0.01 * scale, 0.06 * scale)
+        # The arm needs a free line to it, and the head somewhere to stoop to.
+        line = spot + ways[:, None] * np.linspace(0, best, 16)[:, None] + 0.02 * scale * Z
+        open_ = ways[(scenery.ceiling(line) > line[..., 2] + 0.04 * scale).all(1)]
+        places = (np.r_[spot[:2], floor] + open_[:, None] * distances[:, None]).reshape(-1, 3)
+        if not len(places):
+            continue
+        places, clear = footing(scenery, places, build, build.wide)
+        ahead = unit((spot - places) * (1, 1, 0))
+        brow = places + ahead * np.interp(height, (0.1, 0.9), (0.5, 0.2)) * scale + min(height + 0.4, 1.3) * scale * Z
+        cramped = 1 - scenery.clearance(brow, 0.5 * scale, 0.2 * scale) / (0.2 * scale)
+        costs = 4 * (norm((places - spot)[:, :2]) - best) + 0.15 * norm(places - start) + 3 * (build.wide - clear)
+        costs += scale * (2 * cramped + 0.3 * abs(height - HANDY))
+        found += [
+            (cost, place, spot)
+            for cost, place, room in zip(costs, places, clear, strict=True)
+            if room > build.deep + 0.04 * scale
+        ]
+    chosen: list[tuple[Array, Array]] = []
+    for _, place, spot in sorted(found, key=lambda row: row[0]):
+        if len(chosen) < 4 and all(norm(place - other) > 0.5 * scale for other, _ in chosen):
+            chosen.append((place, spot))
+    return chosen
+
+
+def level_spots(scenery: Scenery, points: Array, floor: float, radius: float, height: float, build: Build) -> Array:
+    """Those of the points on which an object of that size stands level, with room for a hand."""
+    cell, ring = scenery.lattice.cell, np.r_[np.zeros((1, 3)), np.c_[WAYS[::9], np.zeros(8)]]
+    base, hand = (points[:, None] + ring * (radius + margin) + cell * Z for margin in (1.2 * cell, 0.1 * build.scale))
+    level = np.abs(np.maximum(scenery.ground(base), floor) - points[:, 2:]) < 0.5 * cell
+    free = scenery.ceiling(np.concatenate([base, hand], 1)) > points[:, 2:] + height + 0.06 * build.scale
+    return points[level.all(1) & free.all(1)]
+
+
+def spots_on(scenery: Scenery, thing: Thing, floor: float, radius: float, height: float, build: Build) -> Array:
+    """Level places near the edges of a thing's handiest surface."""
+    scale, cell = build.scale, scenery.lattice.cell
+    points = np.c_[scenery.lattice.centres(scenery.spans.column), scenery.spans.top]
+    points = points[((points > thing.low - cell) & (points < thing.high + cell)).all(1)]
+    points = points[(thing.distance(points) == 0) & (points[:, 2] > min(floor + 0.1 * scale, thing.high[2] - cell))]
+    if not len(points := level_spots(scenery, points, floor, radius, height, build)):
+        return points
+    handiest = points[np.abs(points[:, 2] - floor - HANDY * scale).argmin(), 2]
+    points, ways = points[np.abs(points[:, 2] - handiest) < 2 * cell], WAYS[:: len(WAYS) // SPOTS]
+    outward = (points - points.mean(0))[:, :2]
+    return points[np.unique((outward @ ways.T - 3 * np.abs(outward @ (ways[:, ::-1] * (-1, 1)).T)).argmax(0))]
