@@ -80,14 +80,16 @@ def _bake(args: argparse.Namespace) -> str:
 
 def _demo(args: argparse.Namespace) -> str:
     out, cast = options.output(args.output), library.cast(model.load())
-    from .blender import demo, files
+    room = out.with_name(f"{out.stem}-room.png")
+    from .blender import demo, demo_room, files
 
     with files.session():
-        armatures = demo.build(cast)
+        armatures, lodger = demo.build(cast), demo_room.build(cast)
         files.save(out)
         if args.preview:
             demo.preview(armatures, out.with_suffix(".png"))
-    return f"Wrote {out}" + f" and {out.with_suffix('.png')}" * args.preview
+            demo_room.preview(lodger, room)
+    return f"Wrote {out}" + f", {out.with_suffix('.png')} and {room}" * args.preview
 
 
 def _parser() -> argparse.ArgumentParser:

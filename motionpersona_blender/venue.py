@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from .errors import Refusal
 from .generation import locked
 from .inference.rollout import Job, finish
 from .motion.arrays import Array, Z, sample, smooth
@@ -21,6 +22,7 @@ from .planning.surveying import Reader, Region, evenly, survey
 from .planning.things import Thing
 
 BESIDE = 0.6  # how far from its way a body can touch things, at the reference leg length
+MAX_LENGTH = 1000.0
 LEAN = 0.25  # radians of forward lean for each unit of upward slope
 
 
@@ -57,6 +59,8 @@ class Venue:
             pieces, low, high = self.read(region), line[:, 2].max() - UNEVEN * scale, line[:, 2].min() + UNEVEN * scale
             if all(low < piece.triangles[..., 2].min() and piece.triangles[..., 2].max() < high for piece in pieces):
                 return None
+            if lengths(line)[-1] > MAX_LENGTH * scale:
+                raise Refusal(f"Among meshes a way may be {MAX_LENGTH * scale:.0f} m long: turn off See the Scene")
             self.seen = region, (yield from survey(pieces, region))
         return self.seen[1]
 

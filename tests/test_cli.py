@@ -93,4 +93,6 @@ def test_demo_writes_a_scene_and_its_picture(scene, tmp_path):
     assert (np.ptp(pixels, axis=2) > 30).mean() > 0.02  # coloured characters on a grey floor
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "demo.blend"))
     travel = [np.ptp(stage.hips(found)[:, 0]) for found in bpy.data.objects if found.type == "ARMATURE"]
-    assert travel == pytest.approx([9] * 3, abs=0.1)
+    assert travel[:3] == pytest.approx([9] * 3, abs=0.1)
+    assert (tmp_path / "demo-room.png").exists()
+    assert bpy.data.objects["Cup"].matrix_world.translation.z == pytest.approx(1.1, abs=0.02)  # it ends on the shelf

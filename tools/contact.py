@@ -35,8 +35,15 @@ class Solid(NamedTuple):
         return all((normal := self.tree.ray_cast(point, ray)[1]) and normal.dot(ray) > 0 for ray in RAYS)
 
     def depth(self, points: np.ndarray) -> float:
-        within = map(Vector, points[((points > self.low) & (points < self.high)).all(1)].tolist())
-        return max((self.tree.find_nearest(point)[3] for point in within if self.holds(point)), default=0.0)
+        """Of the deepest. Points are halved until a ball around them is clear of the surface, or they are few."""
+        points = points[((points > self.low) & (points < self.high)).all(1)]
+        if len(points) < 8:
+            within = (point for point in map(Vector, points.tolist()) if self.holds(point))
+            return max((self.tree.find_nearest(point)[3] for point in within), default=0.0)
+        middle, sides = Vector((points.min(0) + points.max(0)) / 2), np.ptp(points, axis=0)
+        if self.tree.find_nearest(middle)[3] > np.linalg.norm(sides) / 2 and not self.holds(middle):
+            return 0.0
+        return max(map(self.depth, np.array_split(points[points[:, sides.argmax()].argsort()], 2)))
 
     def distance(self, points: np.ndarray) -> float:
         """Negative inside."""

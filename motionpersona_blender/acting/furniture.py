@@ -54,7 +54,9 @@ def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     found = [seat for seat in seats.seats(scenery, top, build) if not lying or abs(dot(seat.forward, lying[1])) < 0.5]
     if not found:
         raise Refusal(f"'{thing.name}' has no place that is wide and deep enough to sit on")
-    before = np.array([np.r_[seat.edge[:2], floor] + seat.forward * (build.wide + 0.1 * scale) for seat in found])
+    before = np.array(
+        [np.r_[seat.edge[:2], floor] + seat.forward * (seat.apron + build.wide + 0.1 * scale) for seat in found]
+    )
     before, room = standing.footing(scenery, before, build, build.wide)
     wanted = lying[0] if lying else top.points.mean(0)
     costs = (
@@ -65,7 +67,7 @@ def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     order = [index for index in costs.argsort() if room[index] > build.deep][:4]
     index, line = yield from finding.first_reached(setting, shot.place, before[order], f"the front of '{thing.name}'")
     seat = found[order[index]]
-    stand = np.r_[seat.edge[:2], before[order[index], 2]] + seat.forward * FEET_AHEAD * scale
+    stand = np.r_[seat.edge[:2], before[order[index], 2]] + seat.forward * (seat.apron + FEET_AHEAD * scale)
     yield from travelling.go(shot, step, line, stand, float(direction_yaw(seat.forward)), rng)
 
     def under(points: Array) -> Array:
@@ -73,7 +75,7 @@ def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
         return np.where(np.abs(heights - seat.edge[2]) < np.array(0.2 * scale), heights, -np.inf)
 
     back = body.trunk[1:4, 2].max() + 0.04 * scale
-    depth = min(norm(body.offsets[KNEES]).mean() - 0.16 * scale, seat.depth - back)
+    depth = min(norm(body.offsets[KNEES]).mean() - 0.16 * scale - 0.6 * seat.apron, seat.depth - back)
     hips = seat.edge - seat.forward * depth + SITTING * scale * Z
     start, shot.seat = shot.frames, float(np.clip((hips[2] - shot.floor) / scale, *HIPS_KNOWN))
     bouts = timed.of_step(shot.company.actor.labels, Step("sit", pace=step.pace), rng)

@@ -94,7 +94,6 @@ def pick_up(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     parts = _take(setting, thing)
     points, busy = _surface(parts), {side for carry in setting.held for side in carry.hold.sides}
     centre = (points.min(0) + points.max(0)) / 2
-    radius = float(norm((points - centre)[:, :2]).max())
     both = step.side == "both" or (not step.side and np.ptp(points[:, :2], axis=0).min() > ONE_HAND * build.scale)
     sides = [0, 1] if both else [int(step.side == "right" if step.side else 1 not in busy)]
     if busy.intersection(sides):
@@ -103,10 +102,8 @@ def pick_up(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
         )
     scenery = yield from setting.survey(thing)
     floor = standing.floor_by(scenery, thing, shot.floor, build)
-    if not (options := standing.reaching(scenery, centre[None], floor, shot.place, build, radius)):
-        raise Refusal(
-            f"'{thing.name}' is out of this character's reach, {centre[2] - floor:.2f} m up and with no place to stand near it"
-        )
+    if not (options := standing.reaching(scenery, centre[None], floor, shot.place, build, points - centre)):
+        raise Refusal(f"'{thing.name}' is out of this character's reach: too high, or with no place to stand near it")
     lift = centre[2] - points[:, 2].min()
     touch = yield from _touch(shot, step, scenery, options, sides, lift, f"'{thing.name}'", rng)
     setting.carries.append(Carry(thing, parts, Hold(sides, points - centre, touch)))
@@ -143,7 +140,7 @@ def put_down(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
         scenery, floor, what = (yield from setting.survey(Thing("", frozenset(), around))), shot.floor, "the floor"
         around[:, 2] = np.maximum(scenery.ground(around + (0.3 if step.target else 1.2) * build.scale * Z), floor)
         spots = standing.level_spots(scenery, around, floor, radius, 2 * lift, build)[:1]
-    if not (options := standing.reaching(scenery, spots + lift * Z, floor, shot.place, build, radius)):
+    if not (options := standing.reaching(scenery, spots + lift * Z, floor, shot.place, build, hold.points)):
         raise Refusal(f"There is no level place within reach on {what} that has room for '{thing.name}'")
     left = hold.left = yield from _touch(shot, step, scenery, options, hold.sides, lift, what, rng)
 

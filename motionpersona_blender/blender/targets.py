@@ -11,7 +11,7 @@ from . import carrying, scenery
 
 
 def thing(found: bpy.types.Object, corners: dict[str, Array]) -> Thing:
-    """With its children. `corners` is as `scenery.corners` gives them. An empty that has no mesh under it is a point."""
+    """With its children. `corners` is as `scenery.corners` gives them. A bare empty is a point."""
     parts = [part.name for part in (found, *found.children_recursive) if part.name in corners]
     world = np.array(found.matrix_world)
     own = np.array(found.bound_box)[: 1 if found.type == "EMPTY" else None] @ world[:3, :3].T + world[:3, 3]

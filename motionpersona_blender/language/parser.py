@@ -78,6 +78,11 @@ class _Script:
         drafts = _combined(drafts)
         self.unused += ["while"] * (len(drafts) > 1)
         for made in drafts:
+            grasps = [step.action for step in self.steps if step.action in ("pickup", "put_down")]
+            if made.load and made.fields.get("target") and grasps[-1:] != ["pickup"]:
+                self.steps.append(Step("pickup", target=made.load))
+            elif made.load and grasps[-1:] != ["pickup"]:
+                self.unused.append(made.load)
             self._settle(made)
             self._append(Step(**made.fields), made)
         self.latest = len(self.steps) - before

@@ -29,6 +29,7 @@ class Draft:
 
     fields: dict[str, Any]
     way: str = ""  # from words.json: how an action of travel goes, or which of several a vague verb means
+    load: str = ""  # what is carried on the way
     unused: list[str] = field(default_factory=list)
     marks: set[str] = field(default_factory=set)  # the kinds of term that bear on its neighbours
 
@@ -111,6 +112,8 @@ def _without_nouns(made: Draft, clause: Clause, lexicon: Lexicon) -> list[Term]:
         takes &= lead != "on" or preposition not in {TRAVEL: ("on", "in", "at"), HOLD: ("at",)}.get(made.kind, ())
         if takes and words[-1] not in (*implied, "floor", "ground", "circle", "circles"):
             made.put("target", " ".join(words), " ".join(words))
+        elif lead == "" and base in ("carry", "bring"):
+            made.load = " ".join(words)
         elif not (made.action == "put_down" and lead == ""):
             made.unused += [word for word in words if word not in implied]
         lead = "other"

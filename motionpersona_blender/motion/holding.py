@@ -16,7 +16,7 @@ from .skin import Skin
 from .stooping import bend
 
 REACH, LIFT = 24, 30  # frames that a hand takes to come to an object, and to bring it to the body
-CARRIED = np.array([0.17, -0.3, 0.16])  # a left palm from the hips, at the reference leg length
+CARRIED = np.array([0.17, -0.26, 0.16])  # a left palm from the hips, at the reference leg length
 HOVER = 0.05  # over what it lay on
 
 
@@ -77,7 +77,7 @@ def _within_reach(clip: Clip, body: Body, side: int, frame: int, wrist: Array) -
 
 
 def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> tuple[Clip, Array, Array]:
-    """The clip, and the object's centre and turn on each frame. A gesture keeps the (frames, 2) arms that are `free`."""
+    """The clip, and the object's centre and turn on each frame. Gestures keep the (frames, 2) `free` arms."""
     count, scale, taken, left = len(clip), body.scale, held.taken, held.left
     first, last = taken.frame, left.frame if left else count + 10 * LIFT
     local, bottom = held.points @ rot.about(2, taken.yaw), held.points[:, 2].min()

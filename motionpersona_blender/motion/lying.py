@@ -27,11 +27,11 @@ def rest_on_floor(clip: Clip, body: Body, floor: Array) -> Clip:
         ]
         gap = np.min(undersides, 0) - floor + GIVE * body.scale
         lift = envelope(np.maximum(-gap, 0), 1) - smooth(np.maximum(gap, 0) * down, 3)
-        clip = lift_head(replace(clip, root=clip.root + lift[:, None] * Z), body, floor)
+        clip = _lift_head(replace(clip, root=clip.root + lift[:, None] * Z), body, floor)
     return lift_arms(clip, body, floor)
 
 
-def lift_head(clip: Clip, body: Body, floor: Array) -> Clip:
+def _lift_head(clip: Clip, body: Body, floor: Array) -> Clip:
     positions, rotations = clip.positions(body), clip.rotations.copy()
     skull = positions[:, HEAD] + rotations[:, HEAD] @ SKULL * body.scale
     sunk = envelope(np.maximum(floor + SKULL_RADIUS * body.scale - skull[:, 2], 0), 1)

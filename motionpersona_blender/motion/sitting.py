@@ -19,6 +19,7 @@ from .skeleton import (
     HEAD,
     HIPS,
     KNEES,
+    LEGS,
     NECK,
     PELVIS,
     SPINE1,
@@ -56,7 +57,7 @@ def clear_hands(clip: Clip, body: Body, skin: Skin, under: Under) -> Clip:
 def seat(
     clip: Clip, body: Body, skin: Skin, share: Array, hips: Array, forward: Array, room: float, under: Under
 ) -> Clip:
-    """Bring the hips to their place by a `share` on each frame. `room` is free behind it. Short legs leave the floor."""
+    """Bring the hips to their place by a `share` on each frame. `room` is free behind it. Short legs hang."""
     ankles, down = clip.positions(body)[:, ANKLES], np.flatnonzero(share >= share.max() - 1e-6)
     held = np.clip(np.arange(len(clip)), down[0], down[-1])
     clip = reach_ankles(replace(clip, root=clip.root + share[:, None] * (hips - clip.root[held])), body, ankles)
@@ -84,21 +85,26 @@ def seat(
 
 
 def rest(clip: Clip, body: Body, skin: Skin, share: Array, under: Under) -> Clip:
-    """A lying body comes down to the bedding as far as `share` says, and is never in it. A pillow lifts its head."""
-    for joints in (ANKLES + TOES + KNEES, None, [HEAD], [HEAD]):
-        sunk = _sunk(clip, body, skin.part(joints or [*TRUNK, *HIPS]), under).max(1)
-        if joints is None:
-            rise = smooth(sunk.clip(-0.15 * body.scale), 2) * share
-            clip = replace(clip, root=clip.root + (rise + _cover(sunk - rise - GIVE * body.scale, 2))[:, None] * Z)
-            sunk = _sunk(clip, body, skin.part(ANKLES + TOES + KNEES), under).max(1)
-        if joints == [HEAD]:
-            positions, rotations = clip.positions(body), clip.rotations.copy()
-            lever = positions[:, HEAD] - positions[:, CHEST] + 0.1 * body.scale * rotations[:, HEAD, :, 2]
-            turn = rot.between(lever, lever + _cover(sunk, 3)[:, None] * Z)[:, None]
-            rotations[:, [CHEST, NECK, HEAD]] = turn @ rotations[:, [CHEST, NECK, HEAD]]
-            clip = replace(clip, rotations=rotations)
-        elif sunk.max() > 0:
-            clip = reach_ankles(clip, body, clip.positions(body)[:, ANKLES] + _cover(sunk, 3)[:, None, None] * Z)
+    """Hips, back and heels come down to the bedding as far as `share` says, and are never in it."""
+
+    def rise(clip: Clip, joints: list[int], share: Array) -> Array:
+        sunk = _sunk(clip, body, skin.part(joints), under).max(1)
+        settled = smooth(sunk.clip(-0.2 * body.scale), 2) * share
+        return settled + _cover(sunk - settled - GIVE * body.scale, 2)
+
+    def tipped(clip: Clip, pivot: int, end: int, joints: list[int], rises: Array) -> Clip:
+        positions, rotations = clip.positions(body), clip.rotations.copy()
+        lever = positions[:, end] - positions[:, pivot] + 0.05 * body.scale * rotations[:, end, :, 2]
+        rotations[:, joints] = rot.between(lever, lever + rises[:, None] * Z)[:, None] @ rotations[:, joints]
+        return replace(clip, rotations=rotations)
+
+    flat = smoothstep((share - 0.7) / 0.3)
+    for _ in range(2):
+        clip = replace(clip, root=clip.root + rise(clip, [PELVIS, *HIPS], share)[:, None] * Z)
+        clip = tipped(clip, PELVIS, CHEST, [*TRUNK, NECK, HEAD], rise(clip, [SPINE2, CHEST, *COLLARS], flat))
+        clip = tipped(clip, CHEST, HEAD, [CHEST, NECK, HEAD], rise(clip, [HEAD], 0 * flat))
+        heels = np.stack([rise(clip, leg[1:].tolist(), flat) for leg in LEGS], 1)
+        clip = reach_ankles(clip, body, clip.positions(body)[:, ANKLES] + heels[..., None] * Z)
     return clear_hands(clip, body, skin, under)
 
 

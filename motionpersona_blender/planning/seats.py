@@ -23,7 +23,7 @@ class Seat(NamedTuple):
     edge: Array  # the middle of the front of one place to sit, at the height of its surface
     forward: Array
     depth: float  # from there to the backrest, or infinite
-    floor: float
+    apron: float  # how far its base or its bedding stands out before the edge
 
 
 class Surface(NamedTuple):
@@ -103,5 +103,8 @@ def seats(scenery: Scenery, top: Surface, build: Build) -> list[Seat]:
             depth = float(back[taken.any(1)].min(initial=np.inf))
             if depth > 0.22 * build.scale:
                 under = top.points[lane & (ahead > ahead[lane].max() - min(depth, 0.4 * build.scale)), 2]
-                found.append(Seat(np.r_[edge[:2], np.median(under)], forward, depth, top.floor))
+                out = np.arange(0, 0.2 * build.scale, cell / 2)
+                base = (probes[0] + out[:, None, None] * forward) * (1, 1, 0) + (top.floor + 2 * cell) * Z
+                apron = float(out[(scenery.ceiling(base) < top.height).any(1)].max(initial=0))
+                found.append(Seat(np.r_[edge[:2], np.median(under)], forward, depth, apron))
     return found

@@ -22,20 +22,23 @@ def footing(scenery: Scenery, points: Array, build: Build, room: float) -> tuple
 
 
 def floor_by(scenery: Scenery, thing: Thing, level: float, build: Build) -> float:
-    """The height of the floor around a thing: `level`, unless that is out of the question."""
-    ring = thing.centre + np.c_[WAYS, 0 * WAYS[:, 0]] * (norm((thing.high - thing.low)[:2]) / 2 + 0.7 * build.scale)
-    ground = scenery.ground(ring * (1, 1, 0) + (thing.low[2] + 0.3 * build.step) * Z)
-    found = np.where(np.isfinite(ground), ground, level)
-    bins = np.round((found - level) / (0.05 * build.scale))
-    values, counts = np.unique(bins, return_counts=True)
-    return float(np.median(found[bins == values[(counts - 0.2 * len(found) * (values != 0)).argmax()]]))
+    """The height of the floor around a thing, for a character that is at `level`."""
+    size, scale = thing.high - thing.low, build.scale
+    rings = [thing.centre[:2] + WAYS * (norm(size[:2]) / 2 + beyond * scale) for beyond in (0.6, 1.1)]
+    ground = scenery.ground(np.c_[np.concatenate(rings), np.full(2 * len(WAYS), thing.low[2] + 0.3 * build.step)])
+    found = np.sort(np.where(np.isfinite(ground), ground, level))[::-1]
+    shares = (np.abs(found[:, None] - found) < 0.04 * scale).mean(1)
+    # What a small thing lies on is a table, unless it stretches all around.
+    table = (found > thing.low[2] - build.step) & (found > level + build.step) & (size.max() < 0.5 * scale)
+    best = found[(shares > np.where(table, 0.8, 0.2)).argmax()]
+    return float(np.median(found[np.abs(found - best) < 0.04 * scale]))
 
 
 def reaching(
-    scenery: Scenery, spots: Array, floor: float, start: Array, build: Build, radius: float
+    scenery: Scenery, spots: Array, floor: float, start: Array, build: Build, outline: Array
 ) -> list[tuple[Array, Array]]:
-    """(place, spot) from which a hand gets to one of these spots, the best first. `radius` is the object's."""
-    scale, found = build.scale, []
+    """(place, spot) from which a hand gets to one of these spots, the best first. `outline` is the object's points."""
+    scale, found, radius = build.scale, [], float(norm(outline[:, :2]).max())
     ways = np.c_[WAYS[::3], np.zeros(len(WAYS) // 3)]
     for spot in spots[(spots[:, 2] - floor) / scale < HEIGHTS[-1]]:
         height = (spot[2] - floor) / scale
@@ -55,6 +58,8 @@ def reaching(
         cramped = 1 - scenery.clearance(brow, 0.5 * scale, 0.2 * scale) / (0.2 * scale)
         costs = 4 * (norm((places - spot)[:, :2]) - best) + 0.15 * norm(places - start) + 3 * (build.wide - clear)
         costs += scale * (2 * cramped + 0.3 * abs(height - HANDY))
+        # A box is held by its sides, and not by its corners.
+        costs += 8 * np.ptp(np.cross(Z, ahead) @ outline[:: len(outline) // 300 + 1].T, axis=1) * (len(spots) == 1)
         found += [
             (cost, place, spot)
             for cost, place, room in zip(costs, places, clear, strict=True)

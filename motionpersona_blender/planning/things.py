@@ -61,7 +61,7 @@ class Thing(NamedTuple):
         if not there.any():
             return gaps + 1
         beyond = norm((places - on[np.abs(on[:, 2] - near) < level].mean(0))[:, :2])
-        there &= beyond >= min(beyond[there].min() + 0.3 * build.scale * (far > near), beyond[there].max())
+        there &= beyond >= min(beyond[there].min() + 0.55 * build.scale * (far > near), beyond[there].max())
         return (gaps + 1e-3) * ~there
 
 
