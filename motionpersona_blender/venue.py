@@ -112,7 +112,7 @@ class Venue:
         """On the mesh that lies under it, if any does."""
         scenery = yield from self.near(place[None])
         height = trace(scenery, place[None], self.build)[0] if scenery else np.nan
-        return np.r_[place[:2], height] if -np.inf < height - place[2] < self.build.step else place
+        return np.r_[place[:2], height] if -DROP * self.body.scale < height - place[2] < self.build.step else place
 
     def level_under(self, clip: Clip, floor: Array) -> Job[bool]:
         line = evenly(_way(clip, floor), route.STEP * self.body.scale)

@@ -181,6 +181,7 @@ def fitted(piece: Piece, setting: Setting) -> tuple[Piece, list[Track]]:
         frames = np.arange(len(clip))
         held = (frames >= hold.taken.frame - 2) & (frames < (hold.left.frame + 2 if hold.left else len(clip)))
         grip = np.outer(smooth(held.astype(float), 2), np.isin((0, 1), hold.sides))[..., None]
-        wide = np.ptp(hold.points[:, :2], axis=0).min() > 0.06 * body.scale
-        shapes = shapes + grip * (hands.shaped(np.ones(1), hands.RELAXED if wide else "grip")[0] - shapes)
+        width = np.ptp(hold.points[:, :2], axis=0).min() / body.scale
+        shape = "grip" if width < 0.06 else hands.RELAXED if width < 0.13 else "flat"
+        shapes = shapes + grip * (hands.shaped(np.ones(1), shape)[0] - shapes)
     return Piece(clip, piece.floor, shapes), list(tracks.values())

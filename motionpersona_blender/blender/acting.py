@@ -72,8 +72,8 @@ def _perform(
     setting, around = _setting(subject, path_name), sequence.Surroundings(line, borrowed)
     if frame is None:
         x, y, yaw = subject.home
-        if len(line):
-            around = replace(around, path=np.r_[[(yield from setting.venue.grounded(line[0]))], line[1:]])
+        if len(line) and (passage := (yield from setting.venue.passage(line))):
+            around = replace(around, path=np.r_[passage.points[:1], line[1:]])
         place = yield from setting.venue.grounded(np.array([x, y, subject.soles]))
         shot = yield from sequence.begin(company, place, yaw, around)
     else:

@@ -33,6 +33,7 @@ from .stooping import bend
 
 Under = Callable[[Array], Array]  # the height of the seat under (..., 3) points; minus infinity beside it
 GIVE = 0.006  # of flesh and cushion, at the reference leg length
+PERCH = 0.1  # how far the knees may be below the hips
 TRUNK = [PELVIS, SPINE1, SPINE2, CHEST, *COLLARS]
 
 
@@ -66,20 +67,25 @@ def seat(
             back = skin.part([*TRUNK[1:], NECK, HEAD]).posed(clip, body)
             over = (dot(hips - back, forward) - room) / np.maximum(back[..., 2] - clip.root[:, 2:], 0.25 * body.scale)
             clip = bend(clip, _cover(over.max(1), 4) * share)
-    lap, lifted = skin.part([PELVIS, *HIPS]), np.zeros(len(clip))
+    lap, shin = skin.part([PELVIS, *HIPS]), float(norm(body.offsets[ANKLES]).mean())
+    lifted = max(hips[2] - ankles[down[0], :, 2].mean() - shin - PERCH * body.scale, 0) * share
+
+    def legs(clip: Clip) -> Clip:
+        """A foot that hangs swings out to under its knee."""
+        hanging = smoothstep(lifted / (0.08 * body.scale))[:, None, None]
+        ahead = np.maximum(dot(clip.root[:, None] - ankles, forward) + norm(body.offsets[KNEES]), 0)
+        return reach_ankles(clip, body, ankles + lifted[:, None, None] * Z + hanging * ahead[..., None] * forward)
+
+    clip = legs(clip)
     along = dot(lap.posed(clip.at(down[:1]), body)[0] - clip.root[down[0]], forward) / body.scale
     buttocks = along < np.maximum(0.08, np.percentile(along, 10))
     for _ in range(4):
         sunk = _sunk(clip, body, lap, under)
         rise = smooth(sunk[:, buttocks].max(1).clip(-0.1 * body.scale)[held], 1.5) * share
-        rise += _cover(sunk[:, buttocks].max(1) - rise - GIVE * body.scale, 3)
+        rise += _cover(sunk[:, buttocks].max(1) - rise - GIVE * body.scale, 3) * (1 - smoothstep(10 * share - 9))
         knees = sunk[:, ~buttocks].max(1, initial=-1) - rise
         lifted += _cover(np.minimum(1.3 * knees - GIVE * body.scale, 0.15 * body.scale), 4) * smoothstep(2 * share)
-        # A foot that hangs swings out to under its knee.
-        hanging = smoothstep(lifted / (0.08 * body.scale))[:, None, None]
-        ahead = dot(clip.root[:, None] - ankles, forward) + norm(body.offsets[KNEES])
-        targets = ankles + lifted[:, None, None] * Z + hanging * ahead[..., None] * forward
-        clip = reach_ankles(replace(clip, root=clip.root + rise[:, None] * Z), body, targets)
+        clip = legs(replace(clip, root=clip.root + rise[:, None] * Z))
     contacts = clip.contacts * (lifted < 0.01 * body.scale)[:, None]
     return clear_hands(replace(clip, contacts=contacts), body, skin, under)
 

@@ -63,6 +63,7 @@ def trace(scenery: Scenery, points: Array, build: Build) -> Array:
     offsets = tops[0] - height
     # A line that was drawn well above or below the only ground there is, such as a hillside, is laid on it.
     adrift = not ((offsets > -drop) & (offsets < build.step)).any() and np.isfinite(tops[:, 0]).mean() > 0.95
+    adrift &= not ((offsets < 0).any() and ((offsets > 0) & (offsets < build.height)).any())  # it is inside something
     if adrift and -np.inf < (nearest := offsets[np.abs(offsets).argmin()]) < build.height:
         height += nearest
     heights, bare = [height], []
