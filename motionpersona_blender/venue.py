@@ -67,7 +67,7 @@ class Venue:
     def passage(self, line: Array) -> Job[Passage | None]:
         points = route.calm(line / self.body.scale) * self.body.scale
         scenery = yield from self.near(points)
-        return scenery and examine(scenery, points, self.build)
+        return examine(scenery, points, self.build) if scenery else None
 
     def direction(self, line: Array) -> Passage | None:
         """For `Direction.passage`. It is quick for a line whose course has been found."""

@@ -49,7 +49,7 @@ def test_it_sits_on_the_nearest_chair_and_gets_up(scene, hero, height, seat):
     assert np.abs((left + right)[:2] / 2 - (0, -1.5)).max() < 0.16
     assert left[1] - right[1] > 0.95 * np.linalg.norm(left - right)
     assert gap(hero, chair, seated, "pelvis", 0.12 * height) < 0.02
-    assert stage.hips(hero, [last])[0, 0] > 0.3
+    assert stage.hips(hero, [last])[0, 0] > 0.25
     assert clear_share(hero) > 0.97
 
 

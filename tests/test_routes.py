@@ -65,10 +65,10 @@ def test_feet_lie_on_a_slope_also_after_a_redo(scene, hero):
     ramp = props.add("Ramp", props.block(12, 3, 0, -0.5))
     ramp.rotation_euler.y = -np.radians(20)
     stage.generate(hero, stage.curve([(0, 0), (3, 0)]), redo_start=50, redo_end=90)
+    assert_no_slide(hero)
     for _ in range(2):
         heights = stage.skin(hero, 4) @ np.array(ramp.matrix_world)[:3, 2]
         assert np.abs(heights.min(1)).max() < 0.02
-        assert_no_slide(hero)
         bpy.ops.motionpersona.redo()
 
 

@@ -75,7 +75,7 @@ def build(rigs: Path, seed: int) -> tuple[bpy.types.Object, str]:
     for side in (-1, 1):
         props.add(
             "Crate",
-            props.block(*rng.uniform(0.3, 0.6, 2), rng.uniform(0.5, 1.2)),
+            props.block(rng.uniform(0.3, 0.6), rng.uniform(0.3, 0.6), rng.uniform(0.5, 1.2)),
             (side * rng.uniform(1.6, 2.4), rng.uniform(-0.4, 0.2)),
             rng.uniform(0, 7),
         )

@@ -65,7 +65,9 @@ def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
         + 9 * (build.wide - room)
     )
     order = [index for index in costs.argsort() if room[index] > build.deep][:4]
-    index, line = yield from finding.first_reached(setting, shot.place, before[order], f"the front of '{thing.name}'")
+    index, line = yield from finding.first_reached(
+        setting, shot.place, [*before[order]], f"the front of '{thing.name}'"
+    )
     seat = found[order[index]]
     stand = np.r_[seat.edge[:2], before[order[index], 2]] + seat.forward * (seat.apron + FEET_AHEAD * scale)
     yield from travelling.go(shot, step, line, stand, float(direction_yaw(seat.forward)), rng)

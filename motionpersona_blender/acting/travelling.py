@@ -105,7 +105,7 @@ def go(shot: Shot, step: Step, line: Array, place: Array, yaw: float, rng: np.ra
     walk = Step("walk", style=step.style, pace=step.pace)
     if len(line):
         yield from travel(shot, walk, line, False, False, 0, None, rng)
-    angle = float(wrapped(yaw - shot.yaw))
+    angle = float(wrapped(np.array(yaw - shot.yaw)))
     if abs(angle) > 0.2 or norm(place - shot.place) > 0.06 * shot.company.body.scale:
         yield from turn(shot, walk, angle, None, rng, place - shot.place)
 

@@ -28,7 +28,7 @@ def on_frame(armature: bpy.types.Object, frame: int | None) -> Iterator[None]:
     scene, action = bpy.context.scene, layers.playing(armature)
     now = scene.frame_current
     if frame is None:
-        frame = int(action.frame_range[0]) if _entries(action) else now
+        frame = int(action.frame_range[0]) if action and _entries(action) else now
     try:
         if frame != now:
             scene.frame_set(frame)
@@ -82,7 +82,10 @@ class Props(NamedTuple):
     @staticmethod
     def of(armature: bpy.types.Object, tracks: Sequence[Track], at: Array, carries_on: bool) -> "Props":
         channels = {track.name: _channels(bpy.data.objects[track.name], track, at) for track in tracks}
-        held = {t.name: [(*np.searchsorted(at, span[:2]).tolist(), span[2]) for span in t.held] for t in tracks}
+        held = {
+            t.name: [(int(at.searchsorted(a)), int(at.searchsorted(b)), sides) for a, b, sides in t.held]
+            for t in tracks
+        }
         return Props(channels, held, _entries(layers.playing(armature)) if carries_on else {})
 
     def key(self, armature: bpy.types.Object, start: int) -> None:
@@ -115,7 +118,7 @@ class Props(NamedTuple):
             curves.splice(bag, keyed, start, to_the_end=True)
             for first, last, sides in self.held[name]:
                 entries[name]["held"] += [start + first, start + last, int(0 in sides), int(1 in sides)]
-        if entries:
+        if entries and take:
             layers.swap_props(take, None)
             take[layers.PROPS] = {str(number): entry for number, entry in enumerate(entries.values())}
             layers.swap_props(None, take)

@@ -33,7 +33,7 @@ def build(cast: Cast) -> bpy.types.Object:
     for name, boxes, place, yaw, colour in FURNITURE:
         material = bpy.data.materials.new(name)
         material.diffuse_color = colour
-        props.add(name, boxes, (ORIGIN + place).tolist(), yaw).data.materials.append(material)
+        props.add(name, boxes, ORIGIN + place, yaw).data.materials.append(material)
     armature = bodies.add_mannequin(bpy.context)
     armature.location = ORIGIN - (0.5, 1.8, 0)
     files.prompt(armature, None, Plan(prompt=PROMPT), cast, None, None, False)
@@ -44,7 +44,7 @@ def build(cast: Cast) -> bpy.types.Object:
 def preview(armature: bpy.types.Object, out: Path) -> None:
     """Several moments at once, from two sides."""
     scene, poses = bpy.context.scene, []
-    for frame in np.linspace(*armature.animation_data.action.frame_range, POSES).round().astype(int).tolist():
+    for frame in np.linspace(1, armature.animation_data.action.frame_range[1], POSES).round().astype(int).tolist():
         poses += render.frozen(bpy.context, armature, frame)
         poses.append(bpy.data.objects.new("Pose", scene.objects["Cup"].data.copy()))
         poses[-1].matrix_world = scene.objects["Cup"].matrix_world

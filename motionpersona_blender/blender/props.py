@@ -10,7 +10,9 @@ Box = tuple[float, float, float, float, float, float]  # least and greatest X, t
 _FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 
 
-def add(name: str, boxes: Sequence[Box], at: Sequence[float] = (0, 0, 0), yaw: float = 0.0) -> bpy.types.Object:
+def add(
+    name: str, boxes: Sequence[Box], at: Sequence[float] | np.ndarray = (0, 0, 0), yaw: float = 0.0
+) -> bpy.types.Object:
     mesh = bpy.data.meshes.new(name)
     corners = [corner for box in boxes for corner in product(box[:2], box[2:4], box[4:])]
     mesh.from_pydata(corners, [], np.concatenate([_FACES + 8 * index for index in range(len(boxes))]).tolist())

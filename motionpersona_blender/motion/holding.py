@@ -111,11 +111,10 @@ def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> tuple[C
     centres, tips = smooth(shoulders, 2) + rot.apply(rot.about(2, yaw), offset), np.zeros(count)
     shares = 1 - _ramp(count, first + 2, first + LIFT), _ramp(count, last - LIFT, last - 2)
     hand = _ramp(count, first - REACH, first - 2) * (1 - _ramp(count, last + 2, last + REACH))
-    for touch, share in zip((taken, left), shares, strict=True):
-        if touch:
-            centres += share[:, None] * (touch.centre - centres)
-            turn = touch.yaw + 2 * np.pi * np.round((yaw[touch.frame] - touch.yaw) / (2 * np.pi))
-            yaw, tips = yaw + share * (turn - yaw), tips + share * pitch(touch) * (touch in touches)
+    for touch, share in zip(filter(None, (taken, left)), shares, strict=False):
+        centres += share[:, None] * (touch.centre - centres)
+        turn = touch.yaw + 2 * np.pi * np.round((yaw[touch.frame] - touch.yaw) / (2 * np.pi))
+        yaw, tips = yaw + share * (turn - yaw), tips + share * pitch(touch) * (touch is left or not held.carried)
     wrists, rotations = clip.positions(body)[:, WRISTS], clip.rotations.copy()
     weights = hand[:, None] * (1 - free * smoothstep(2 - 2 * np.maximum(*shares))[:, None] * (len(held.sides) == 1))
     for side, contact in contacts.items():

@@ -89,9 +89,8 @@ def _foot(
     for stance, hold in steps:
         span, tilt = slice(stance.start, stance.stop), np.cross(Z, unit(np.r_[-hold.slope, 1]))
         tilts[span] = unit(tilt) * np.arcsin(norm(tilt))
-        shifts[span] = (
-            hold.centre + (ankles[span] - stance.centre) @ rot.from_vector(tilts[stance.start]).T - ankles[span]
-        )
+        base = np.c_[np.tile(stance.centre[:2], (stance.stop - stance.start, 1)), soles[span, :, 2].min(1)]
+        shifts[span] = hold.centre + (ankles[span] - base) @ rot.from_vector(tilts[stance.start]).T - ankles[span]
     for values in (tilts, shifts):
         values[: steps[0][0].start], values[steps[-1][0].stop :] = (
             values[steps[0][0].start],

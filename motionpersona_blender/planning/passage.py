@@ -53,7 +53,7 @@ def widest(x: Array, half: int) -> Array:
 
 def trace(scenery: Scenery, points: Array, build: Build) -> Array:
     """The height that feet reach under each point of a line, stepping on from the last. NaN where no mesh lies."""
-    layers, probe = [], points + 1e9 * Z
+    layers, probe = list[Array](), points + 1e9 * Z
     while len(layers) < LAYERS and ((below := scenery.around(probe)[0]) >= 0).any():
         layers.append(scenery.ground(probe))
         probe[:, 2] = np.where(below >= 0, scenery.spans.low[below] - scenery.lattice.cell, -1e9)

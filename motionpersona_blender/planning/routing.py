@@ -92,7 +92,7 @@ def round_about(read: Reader, points: Array, troubles: Sequence[tuple[str, int, 
     for _, start, stop in troubles:
         troubled[start:stop] = True
     spans = runs(widest(troubled, round(RUN_UP / route.STEP)))
-    parts, done = [], 0
+    parts, done = list[Array](), 0
     for index, (start, _) in enumerate(spans):
         # Between two walls of one large thing, the route may be inside it: then the detour leads on past the next.
         for later, (_, stop) in enumerate(spans[index:] * (start >= done), index + 1):

@@ -45,7 +45,7 @@ def reaching(
         best, furthest = (
             np.interp(height, HEIGHTS, row) * scale + max(radius - 0.1 * scale, 0) for row in (BEST, FURTHEST)
         )
-        distances = np.arange(best, furthest + 0.01 * scale, 0.06 * scale)
+        distances: Array = np.arange(best, furthest + 0.01 * scale, 0.06 * scale)
         # The arm needs a free line to it, and the head somewhere to stoop to.
         line = spot + ways[:, None] * np.linspace(0, best, 16)[:, None] + 0.02 * scale * Z
         open_ = ways[(scenery.ceiling(line) > line[..., 2] + 0.04 * scale).all(1)]
