@@ -9,7 +9,7 @@ from PIL import Image
 from ..inference.rollout import finish
 from ..planning.cast import Cast
 from ..planning.plan import Plan
-from . import bodies, files, following, props, render
+from . import bodies, files, following, props, readback, render
 
 PROMPT = "take the cup, sit on the sofa, drink, put the cup on the shelf, then lie down on the bed"
 ORIGIN = np.array([0.0, 10.0, 0.0])  # clear of the walkers
@@ -26,7 +26,7 @@ FURNITURE = (
     ("Platform", props.stairs(3, 0.16, 0.3, 2.6, 4.0), (1.7, 0.0, 0), -np.pi / 2, STONE),
     ("Bed", props.bed(0.45), (4.1, 0.4, 0.48), 0.0, CLOTH),
 )
-POSES = 12
+PASSING = 0.6, 2.0  # the X of two more poses: in the arch and on the steps
 
 
 def build(cast: Cast) -> bpy.types.Object:
@@ -44,13 +44,19 @@ def build(cast: Cast) -> bpy.types.Object:
 def preview(armature: bpy.types.Object, out: Path) -> None:
     """Several moments at once, from two sides."""
     scene, poses = bpy.context.scene, []
-    for frame in np.linspace(1, armature.animation_data.action.frame_range[1], POSES).round().astype(int).tolist():
+    starts, last = (
+        sorted(marker.frame for marker in scene.timeline_markers),
+        int(armature.animation_data.action.frame_range[1]),
+    )
+    frames = np.arange(starts[-1], last, 4)
+    across = readback.matrices(armature, None, [armature.pose.bones.find("pelvis")], frames)[:, 0, 0, 3]
+    passing = [int(frames[(across > x).argmax()]) for x in PASSING]
+    for frame in (starts[1] - 45, (starts[2] + starts[3]) // 2, starts[4] - 45, *passing, last):
         poses += render.frozen(bpy.context, armature, frame)
         poses.append(bpy.data.objects.new("Pose", scene.objects["Cup"].data.copy()))
         poses[-1].matrix_world = scene.objects["Cup"].matrix_world
     picture = Image.new("RGB", (1200, 1100))
     with render.studio([*poses, *(scene.objects[row[0]] for row in FURNITURE)], (1200, 550), 20) as studio:
-        studio.display.render_aa, studio.display.shading.show_shadows = "5", True
         for row, yaw in enumerate((-0.35, np.pi + 0.35)):
             picture.paste(render.shoot(studio, 1, np.add(ORIGIN, (0.4, 0, 0.7)), yaw, 10.5, 0.55), (0, 550 * row))
     picture.save(out)
