@@ -8,6 +8,7 @@ import tracemalloc
 
 import bpy
 import numpy as np
+from measure_devices import block_against_the_paper
 
 from motionpersona_blender import library
 from motionpersona_blender.blender import files, paths, scenery
@@ -62,7 +63,8 @@ def main() -> None:
     started = time.perf_counter()
     cast = library.cast(model.load())
     lines = [f"Blender {bpy.app.version_string}, {platform.machine()}, {os.cpu_count()} cores, median of {RUNS} runs"]
-    lines.append(f"Loading the model on {model.load().prior.get_providers()[0]}: {time.perf_counter() - started:.2f} s")
+    lines.append(f"Loading the model: {time.perf_counter() - started:.2f} s")
+    lines.append(block_against_the_paper())
     with files.session():
         for seconds in (10, 60):
             files.empty_scene()
