@@ -5,6 +5,7 @@ import platform
 import statistics
 import time
 import tracemalloc
+from collections.abc import Iterator
 
 import bpy
 import numpy as np
@@ -25,26 +26,32 @@ def _hills(millions: int, whole: bool) -> None:
     files.empty_scene()
     tiles = 1 if whole else round(5 * millions**0.5)
     side, cuts = 20 * millions**0.5 / tiles, round((millions * 5e5) ** 0.5 / tiles)
-    bpy.ops.mesh.primitive_grid_add(x_subdivisions=cuts, y_subdivisions=cuts, size=side, calc_uvs=False)
-    first, points = bpy.context.object, np.empty(((cuts + 1) ** 2, 3), np.float32)
-    first.data.attributes["position"].data.foreach_get("vector", points.ravel())
-    points[:, 2] = 0.1 * np.sin(np.pi / 2 * points[:, :2]).sum(1)
-    first.data.attributes["position"].data.foreach_set("vector", points.ravel())
-    for index, (x, y) in enumerate(np.ndindex(tiles, tiles)):
-        tile = bpy.data.objects.new("Tile", first.data.copy()) if index else first
+    places = (np.indices((cuts + 1, cuts + 1)).reshape(2, -1).T / cuts - 0.5) * side
+    points = np.c_[places, 0.1 * np.sin(np.pi / 2 * places).sum(1)].astype(np.float32)
+    firsts = np.arange(len(points), dtype=np.int32).reshape(cuts + 1, -1)[:-1, :-1].reshape(-1, 1)
+    mesh = bpy.data.meshes.new("Tile")
+    mesh.vertices.add(len(points))
+    mesh.loops.add(4 * len(firsts))
+    mesh.polygons.add(len(firsts))
+    mesh.attributes["position"].data.foreach_set("vector", points.ravel())
+    mesh.attributes[".corner_vert"].data.foreach_set(
+        "value", (firsts + np.array([0, cuts + 1, cuts + 2, 1], np.int32)).ravel()
+    )
+    mesh.polygons.foreach_set("loop_start", 4 * np.arange(len(firsts), dtype=np.int32))
+    for x, y in np.ndindex(tiles, tiles):
+        tile = bpy.data.objects.new("Tile", mesh.copy())
         tile.location = side * (x - tiles // 2), side * (y - tiles // 2), 0
-        if index:
-            bpy.context.scene.collection.objects.link(tile)
+        bpy.context.scene.collection.objects.link(tile)
     bpy.context.view_layer.update()
 
 
-def reading() -> list[str]:
+def reading() -> Iterator[str]:
     """The region is the one that a route of 10 m is searched in."""
-    lines, region = [], Region(np.array([(-5, 0, 0), (5, 0, 0)]), 2.0, 1.0)
+    region = Region(np.array([(-5, 0, 0), (5, 0, 0)]), 2.0, 1.0)
     for whole, millions in ((False, 1), (False, 10), (True, 1), (True, 10)):
         _hills(millions, whole)
         times = []
-        for _ in range(3):
+        for _ in range(2):
             started = time.perf_counter()
             finish(survey(scenery.pieces(bpy.context, region), region))
             times.append(time.perf_counter() - started)
@@ -52,11 +59,10 @@ def reading() -> list[str]:
         found = finish(survey(scenery.pieces(bpy.context, region), region))
         kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
         tracemalloc.stop()
-        lines.append(
+        yield (
             f"Reading {millions} million triangles in {'one mesh' if whole else 'tiles'}: {times[0]:.2f} s at first, "
-            f"then {min(times):.2f} s; {len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak"
+            f"then {times[1]:.2f} s; {len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak"
         )
-    return lines
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Act prompts in seeded rooms, and measure the baked result with Blender's own ray casts.
 
-python -m tools.rooms ../shared/rigs [--rooms 50] [--first 0] [--no-occupancy] [--actions FOLDER]
+python tools/rooms.py ../shared/rigs [--rooms 50] [--first 0] [--no-occupancy] [--actions FOLDER]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import bpy
+import contact
 import numpy as np
 from mathutils import Matrix
 
@@ -20,7 +21,6 @@ from motionpersona_blender.blender import files, props
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.inference import actor, model
 from motionpersona_blender.planning.plan import Plan
-from tools import contact
 
 BODIES = 1.2, 1.9, "mh_child_mixamo.fbx", 1.7
 # A file, the scale that makes it fit a person, and the height of its surface as it comes.
@@ -216,7 +216,8 @@ def main() -> None:
                 f"Room {seed}, body {BODIES[seed % len(BODIES)]}: {sum(figures['reached'])} of 2, {worst}.{outcome}",
                 flush=True,
             )
-    print(table(all_))
+            if seed % 5 == 4 or seed == args.first + args.rooms - 1:
+                print(table(all_), flush=True)  # so far
 
 
 if __name__ == "__main__":

@@ -67,7 +67,11 @@ def _geometry(mesh: bpy.types.Mesh) -> tuple[Array, Array]:
     vertices, triples = np.empty((len(mesh.vertices), 3), np.float32), np.empty((len(mesh.loop_triangles), 3), np.int32)
     if len(triples):
         mesh.attributes["position"].data.foreach_get("vector", vertices.ravel())
-        mesh.loop_triangles.foreach_get("vertices", triples.ravel())
+        # Blender copies these two whole, but would look up a triangle's `vertices` one by one.
+        corners = np.empty(len(mesh.loops), np.int32)
+        mesh.loop_triangles.foreach_get("loops", triples.ravel())
+        mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
+        triples = corners.take(triples)
     return vertices, triples
 
 
