@@ -13,7 +13,7 @@ from ..motion import features as ft
 from ..motion import hands
 from ..motion import rotations as rot
 from ..motion.arms import clear_arms, spread_arms
-from ..motion.arrays import Array, Z, smooth
+from ..motion.arrays import Array, Y, Z, smooth
 from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet
 from ..motion.key_poses import lock_through
@@ -117,9 +117,12 @@ def opening(
 
 def play(
     shot: Shot, bouts: list[Bout], frames: int, style: str, rng: np.random.Generator, over: Step | None = None,
-    aim: Aim | None = None,
+    aim: Aim | None = None, metres: float = 0.0,
 ) -> Job[None]:  # fmt: skip
-    """Add the bouts, and rest until there are `frames`. `over` is a gesture to make meanwhile."""
+    """Add the bouts, and rest until there are `frames`. `over` is a gesture to make meanwhile.
+
+    Where `metres` are to be covered, what they lack or exceed is made up while the feet are off the floor.
+    """
     company, tail, scale = shot.company, shot.tail.clip, shot.company.body.scale
     told = cue(company.actor.labels, shot.rest, bouts, rng.random(), frames + OVERLAP)
     place = anchor(tail, company.body, -1, shot.posture) + shot.floor * Z
@@ -128,6 +131,10 @@ def play(
     seat = _seat(company, told, shot.seat)
     seen = aim.seen(place, shot.yaw, scale) if aim else (None, None)
     features = yield from actor.perform(company.actor, told, past[: max(len(past) - OVERLAP, 1)], rng, seat, *seen)
+    if metres:
+        flown = smooth(features[:, ft.CONTACTS].max(1) < 0.5, 1).cumsum()
+        lacking = metres * rot.about(2, shot.yaw) @ -Y - (way.points[-1] - way.points[0])
+        way = replace(way, points=way.points + np.outer(flown / max(flown[-1], 1), lacking))
     piece = Piece(_on_body(company, features + bearing, way), way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)

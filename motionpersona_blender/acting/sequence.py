@@ -1,5 +1,6 @@
 """Act a Plan's steps one after another. Each depends only on those before it, so one can be re-rolled alone."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
@@ -17,14 +18,16 @@ from ..motion.skeleton import PELVIS
 from ..motion.trajectory import direction_yaw
 from ..planning import bouts as timed
 from ..planning import timing
-from ..planning.cues import LYING, REST, SEATED, STANDING
+from ..planning.cues import GRASPS, LYING, REST, SEATED, STANDING
 from ..planning.plan import FACINGS
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
-from ..planning.steps import MODEL, Step
+from ..planning.steps import MAX_COUNT, MODEL, Step
 from . import finding, furniture, handling, playing, travelling
 from .shot import OVERLAP, Company, Piece, Shot, plain, whole
 
-IDLE_S, STAY_S, LAST_S = 3.0, 0.6, 0.5  # unless told: of waiting, of staying down, and of rest at the very end
+PLACED = ("sit", "lie_down", *GRASPS)  # these go to their target, where others turn to it
+LONGEST_LEAP = 1.8  # at the reference size
+IDLE_S, STAY_S, LAST_S = 3.0, 1.0, 0.5  # unless told: of waiting, of staying down, and of rest at the very end
 
 
 @dataclass(frozen=True)
@@ -109,9 +112,9 @@ def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
     passes = step.count or (step.distance / travel if travel > 0.2 else 0) or step.seconds * FPS / new or 1
     timing.check_length(passes * new / FPS)
     # A clip's own facing is its mean, unless it turns for good.
-    turn = float(own[-1] - own[0]) * (abs(wrapped(own[-1] - own[0])) > 0.6)
+    turn = float((own[-1] - own[0]) * (abs(wrapped(own[-1] - own[0])) > 0.6))
     for left in range(round(passes * new), 0, -new):
-        turned = clip.moved(shot.yaw - (own[0] if turn else np.median(own)), np.zeros(3))
+        turned = clip.moved(shot.yaw - float(own[0] if turn else np.median(own)), np.zeros(3))
         start = shot.seam.clip.root[0] * (1, 1, 0) + shot.floor * Z
         piece = plain(turned.moved(0, start - turned.root[0] * (1, 1, 0)), shot.floor)
         piece = piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor))
@@ -136,6 +139,42 @@ def _angle(shot: Shot, step: Step) -> float:
     return float(np.sign(usual) * (np.radians(step.degrees) or abs(usual)) * (1 if step.gesture else step.count or 1))
 
 
+def _mimed(shot: Shot, step: Step) -> Step:
+    """Without a target that is not there, unless the step needs it, or may have meant something else in the set."""
+    setting = shot.setting
+    if not step.target or _kind(step) in (TRAVEL, TURN) or handling.on_the_floor(step):
+        return step
+    try:
+        setting.named(step.target)
+    except Refusal:
+        if setting.furnished and step.action in PLACED:
+            raise
+        setting.notes.append(f"There is no '{step.target}' in the scene, so it is mimed")
+        return replace(step, target="")
+    return step
+
+
+def _face(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
+    """Every action is done ahead, so one with a direction or a target turns that way first."""
+    aimed = bool(step.target) and step.action not in PLACED and not handling.on_the_floor(step)
+    if not aimed and step.direction in ("", "forward"):
+        return
+    if shot.posture != STANDING or (step.source == MODEL and acts()[step.action].parts == "head"):
+        shot.setting.notes.append(f"'{step.action}' is done facing ahead")
+    elif abs(angle := _angle(shot, Step("turn", direction=step.direction, target=step.target * aimed))) > 0.25:
+        yield from travelling.turn(shot, Step("turn", style=step.style), angle, None, rng)
+
+
+def _move(shot: Shot, step: Step, last: bool, rng: np.random.Generator) -> Job[None]:
+    """Leaps stretch to cover a distance, and there are as many as that takes."""
+    company, over = shot.company, _gesture(step)
+    labels, metres = company.actor.labels, step.distance * (step.action == "leap")
+    step = replace(step, count=step.count or min(math.ceil(metres / company.body.scale / LONGEST_LEAP), MAX_COUNT))
+    bouts = timed.of_step(labels, replace(step, side="") if over else step, rng)
+    frames = max(round(step.seconds * FPS), timed.frames(labels, bouts) + round(LAST_S * FPS) * last)
+    return playing.play(shot, bouts, frames, step.style, rng, over and replace(over, count=0), metres=metres)
+
+
 def _flows(step: Step, following: Step | None) -> bool:
     both = following is not None and _kind(step) == _kind(following) == TRAVEL
     return both and {travelling.facing(x) for x in (step, following) if x} == {"forward"} and not step.target
@@ -148,6 +187,8 @@ def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, r
         yield from _rise(shot, step, rng)
     elif kind == RISE:
         yield from playing.play(shot, [], round(STAY_S * FPS), step.style, rng)
+    if kind not in (TRAVEL, TURN):
+        yield from _face(shot, step, rng)
     if kind == TRAVEL:
         least = timed.frames(labels, timed.of_step(labels, over, rng)) / FPS + 1 if over else 0
         line = yield from _line(shot, step, around)
@@ -163,9 +204,7 @@ def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, r
     elif step.action == "put_down" and (shot.setting.held or (step.target and not handling.on_the_floor(step))):
         yield from handling.put_down(shot, step, rng)
     elif kind != RISE:
-        bouts = timed.of_step(labels, step if not over else replace(step, side=""), rng)
-        frames = max(round(step.seconds * FPS), timed.frames(labels, bouts) + round(LAST_S * FPS) * (not following))
-        yield from playing.play(shot, bouts, frames, step.style, rng, over and replace(over, count=0))
+        yield from _move(shot, step, not following, rng)
 
 
 def act(shot: Shot, steps: Sequence[Step], around: Surroundings) -> Job[list[int]]:
@@ -176,7 +215,7 @@ def act(shot: Shot, steps: Sequence[Step], around: Surroundings) -> Job[list[int
         yield from part(travelling.halt(shot, _rng(shot.company, first, len(steps))), 0, 0)
     for index, (step, following) in enumerate(zip(steps, [*steps[1:], None], strict=True)):
         starts.append((shot.frames - 1) * (index > 0))
-        sided, arms = handling.gesturing(step, shot.setting)
+        sided, arms = handling.gesturing(_mimed(shot, step), shot.setting)
         job = _act(shot, sided, following, around, _rng(shot.company, step, index))
         yield from part(job, index / len(steps), (index + 1) / len(steps))
         shot.setting.gestures.append((starts[-1], shot.frames, arms))

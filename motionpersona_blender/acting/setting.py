@@ -48,6 +48,7 @@ class Setting:
     named: Callable[[str], list[Thing]]  # may refuse
     skin: Skin
     go_round: bool = False
+    furnished: bool = False  # whether there is any mesh to see
     notes: list[str] = field(default_factory=list)
     routes: list[Array] = field(default_factory=list)
     stays: list[Stay] = field(default_factory=list)

@@ -40,7 +40,7 @@ def _plan(shot: Shot, step: Step, rng: np.random.Generator) -> Plan:
     plan = replace(plan, style=style, marks=(), facing=facing(step), seed=int(rng.integers(MAX_SEED)))
     usual = float(commands.usual_speeds(*commands.style_shares(plan, cast, 1))[0])
     usual = max(usual, cast.manner(plan.persona, commands.RUN).speed) if runs else plan.speed / scale or usual
-    usual *= np.interp(abs(FACINGS[plan.facing]), (0, np.pi / 2, np.pi), PACES) * step.pace
+    usual *= float(np.interp(abs(FACINGS[plan.facing]), (0, np.pi / 2, np.pi), PACES)) * step.pace
     return replace(plan, speed=float(np.clip(usual, 1.01 * timing.MIN_SPEED, 0.99 * timing.MAX_SPEED)) * scale)
 
 

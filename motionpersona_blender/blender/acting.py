@@ -1,5 +1,6 @@
 """Act a Plan's steps on a humanoid, as a new take: from its rest place, or on from the playhead."""
 
+import textwrap
 from dataclasses import replace
 from functools import cache, partial
 
@@ -32,7 +33,7 @@ def _setting(subject: Subject, path_name: str) -> Setting:
         return targets.named(bpy.context, words, subject.armature())
 
     skin, go_round = Skin.of(subject.rig, subject.body), bpy.context.scene.motionpersona.scenery.go_round
-    return Setting(scenery.venue(subject, [path_name]), named, skin, go_round)
+    return Setting(scenery.venue(subject, [path_name]), named, skin, go_round, bool(scenery.corners(bpy.context)))
 
 
 def _past(context: bpy.types.Context, subject: Subject, frame: int) -> tuple[Excerpt, edits.Source | None]:
@@ -104,7 +105,7 @@ def _perform(
     else:
         keys = subject.keys(clip, subject.channels(clip, start, hands), plan)
         action = curves.new_action(
-            subject.armature(), " ".join(plan.prompt.split())[:48].strip().capitalize() or "Steps"
+            subject.armature(), textwrap.shorten(plan.prompt, 48, placeholder="").capitalize() or "Steps"
         )
         curves.fill(action, keys, start)
         take = takes.Take(takes.PROMPT, plan, model, start, subject.fps, clip.contacts, floor, path_name, line)

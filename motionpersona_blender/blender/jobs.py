@@ -18,7 +18,7 @@ from ..planning.cast import Cast
 from ..planning.directing import Direction, Track
 from ..planning.plan import Plan
 from ..venue import Venue
-from . import curves, layers, paths, posing, readback, scenery, takes
+from . import curves, layers, paths, posing, prompt_box, readback, scenery, takes
 from .subject import NO_PINS, Subject
 
 
@@ -76,6 +76,7 @@ def _bake(subject: Subject, results: Sequence[Result]) -> str:
         if take.kind == takes.LOOP:
             curves.cycle(action)
         line = subject.show(action, take)
+    prompt_box.mark(bpy.context.scene)
     return line if len(results) == 1 else f"Made {len(results)} takes"
 
 
