@@ -96,6 +96,12 @@ def test_it_walks_to_an_object_and_turns_to_another(hero, act):
     assert left[0] - right[0] < -0.9 * np.linalg.norm(left - right)
 
 
+def test_what_an_empty_scene_lacks_is_mimed(hero, cast):
+    plan = Plan(steps=(Step("pickup", target="box"),))
+    assert "no 'box'" in finish(acting.perform(bpy.context, hero, None, plan, cast, None)).line
+    assert stage.heads(hero, ["right_wrist"])[..., 2].min() < 0.3
+
+
 def test_a_bvh_file_is_one_more_step(hero, act, model, cast, tmp_path, monkeypatch):
     (tmp_path / "Stroll.bvh").write_text(synthetic_bvh.text(synthetic_bvh.walk(model, cast, 2)))
     monkeypatch.setattr(preferences, "clips_folder", lambda: tmp_path)

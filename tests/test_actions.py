@@ -88,6 +88,12 @@ def test_directions_and_distances(act):
     assert abs(seen.yaw[-1] - 90) < 15
 
 
+def test_an_action_turns_its_way_first_and_a_leap_covers_its_distance(act):
+    seen = act(Step("leap", distance=3, direction="left"))
+    assert seen.flights == 2
+    assert norm(seen.moved[:2] - (3, 0)) < 0.2
+
+
 def test_a_walk_breaks_into_a_run_without_stopping(act):
     seen = act(Step("walk", distance=3), Step("run", distance=6))
     assert seen.speed(seen.hips)[seen.starts[1] - 10 : seen.starts[1] + 10].min() > 0.7
