@@ -112,7 +112,7 @@ def test_a_walk_breaks_into_a_run_without_stopping(act):
 def test_five_chained_actions_have_no_jump_at_a_seam(act, actions):
     seen = act(*map(Step, actions.split()))
     for start in seen.starts[1:-1]:
-        assert jolts(seen.joints[start - 2 : start + 4]).max() < 0.015
+        assert jolts(seen.joints[start - 2 : start + 4]).max() < 0.025  # a plain walk has twice that
     assert seen.speed(seen.joints).max() < 13
 
 

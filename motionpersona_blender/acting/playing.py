@@ -20,7 +20,7 @@ from ..motion.key_poses import lock_through
 from ..motion.layering import SPINE, arm_sides, layered
 from ..motion.lying import rest_on_floor
 from ..motion.reach import keep_touches
-from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE
+from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE, Body
 from ..motion.trajectory import Trajectory
 from ..planning import bouts as timed
 from ..planning.commands import RUN
@@ -81,12 +81,12 @@ def _on_body(company: Company, features: Array, way: Trajectory) -> Clip:
     body = company.body
     clip = ft.decode(features, way, body.scale)
     clip = replace(clip, root=clip.root + (body.ankle_height - REFERENCE.ankle_height * body.scale) * Z)
-    return rest_on_floor(tidied(company, clip), body, way.points[:, 2])
+    return rest_on_floor(_tidied(clip, body, company.arm_spacing), body, way.points[:, 2])
 
 
-def tidied(company: Company, clip: Clip) -> Clip:
-    """Arms on this body: spaced as the animator set them, touching what they should, and out of the trunk."""
-    return clear_arms(keep_touches(spread_arms(clip, company.arm_spacing), company.body), company.body)
+def _tidied(clip: Clip, body: Body, spacing: float = 0.0) -> Clip:
+    """Arms on this body: out of the trunk, spaced as the animator set them, and still touching what they should."""
+    return keep_touches(spread_arms(clear_arms(clip, body), spacing), body, clip)
 
 
 def _placed(told: Cue, place: Array, yaw: float, scale: float) -> Trajectory:
@@ -157,5 +157,5 @@ def gesturing(company: Company, piece: Piece, way: Trajectory, step: Step, rng: 
         weight = smooth(np.minimum(2 * told.weights[:, 1], 1) * (told.labels[:, 1] == index), 2)[:count] * hurry
         sides = arm_sides(acts()[step.action].parts, labels[index].side)
         features = layered(features, top, company.actor.poses[rest], weight, sides)
-    clip = clear_arms(keep_touches(ft.decode(features, way), company.body), company.body)
+    clip = _tidied(ft.decode(features, way), company.body)
     return Piece(clip, piece.floor, hands.over(piece.hands, _hands(company, told)[:count]))

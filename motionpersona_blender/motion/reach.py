@@ -30,9 +30,9 @@ def reach_wrists(clip: Clip, body: Body, wrists: Array) -> Clip:
     return replace(clip, rotations=rotations)
 
 
-def keep_touches(clip: Clip, body: Body) -> Clip:
-    """Where these rotations bring the reference body's hands together or to its face, they do on this body too."""
-    model, own = clip.positions(REFERENCE), clip.positions(body)
+def keep_touches(clip: Clip, body: Body, source: Clip) -> Clip:
+    """Where `source` brings the reference body's hands together or to its face, the clip does on this body too."""
+    model, own = source.positions(REFERENCE), clip.positions(body)
     size = float(norm(body.offsets[ELBOWS + WRISTS]).sum() / norm(REFERENCE.offsets[ELBOWS + WRISTS]).sum())
     face, wrists = clip.rotations[:, HEAD, None] @ FACE, own[:, WRISTS]
 
