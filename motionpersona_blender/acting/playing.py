@@ -13,14 +13,14 @@ from ..motion import features as ft
 from ..motion import hands
 from ..motion import rotations as rot
 from ..motion.arms import clear_arms, spread_arms
-from ..motion.arrays import Array, Z, smooth
+from ..motion.arrays import Array, Y, Z, smooth
 from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet
 from ..motion.key_poses import lock_through
 from ..motion.layering import SPINE, arm_sides, layered
 from ..motion.lying import rest_on_floor
 from ..motion.reach import keep_touches
-from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE
+from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE, Body
 from ..motion.trajectory import Trajectory
 from ..planning import bouts as timed
 from ..planning.commands import RUN
@@ -81,12 +81,12 @@ def _on_body(company: Company, features: Array, way: Trajectory) -> Clip:
     body = company.body
     clip = ft.decode(features, way, body.scale)
     clip = replace(clip, root=clip.root + (body.ankle_height - REFERENCE.ankle_height * body.scale) * Z)
-    return rest_on_floor(tidied(company, clip), body, way.points[:, 2])
+    return rest_on_floor(_tidied(clip, body, company.arm_spacing), body, way.points[:, 2])
 
 
-def tidied(company: Company, clip: Clip) -> Clip:
-    """Arms on this body: spaced as the animator set them, touching what they should, and out of the trunk."""
-    return clear_arms(keep_touches(spread_arms(clip, company.arm_spacing), company.body), company.body)
+def _tidied(clip: Clip, body: Body, spacing: float = 0.0) -> Clip:
+    """Arms on this body: out of the trunk, spaced as the animator set them, and still touching what they should."""
+    return keep_touches(spread_arms(clear_arms(clip, body), spacing), body, clip)
 
 
 def _placed(told: Cue, place: Array, yaw: float, scale: float) -> Trajectory:
@@ -117,9 +117,12 @@ def opening(
 
 def play(
     shot: Shot, bouts: list[Bout], frames: int, style: str, rng: np.random.Generator, over: Step | None = None,
-    aim: Aim | None = None,
+    aim: Aim | None = None, metres: float = 0.0,
 ) -> Job[None]:  # fmt: skip
-    """Add the bouts, and rest until there are `frames`. `over` is a gesture to make meanwhile."""
+    """Add the bouts, and rest until there are `frames`. `over` is a gesture to make meanwhile.
+
+    Where `metres` are to be covered, what they lack or exceed is made up while the feet are off the floor.
+    """
     company, tail, scale = shot.company, shot.tail.clip, shot.company.body.scale
     told = cue(company.actor.labels, shot.rest, bouts, rng.random(), frames + OVERLAP)
     place = anchor(tail, company.body, -1, shot.posture) + shot.floor * Z
@@ -128,6 +131,10 @@ def play(
     seat = _seat(company, told, shot.seat)
     seen = aim.seen(place, shot.yaw, scale) if aim else (None, None)
     features = yield from actor.perform(company.actor, told, past[: max(len(past) - OVERLAP, 1)], rng, seat, *seen)
+    if metres:
+        flown = smooth(features[:, ft.CONTACTS].max(1) < 0.5, 1).cumsum()
+        lacking = metres * rot.about(2, shot.yaw) @ -Y - (way.points[-1] - way.points[0])
+        way = replace(way, points=way.points + np.outer(flown / max(flown[-1], 1), lacking))
     piece = Piece(_on_body(company, features + bearing, way), way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)
@@ -150,5 +157,5 @@ def gesturing(company: Company, piece: Piece, way: Trajectory, step: Step, rng: 
         weight = smooth(np.minimum(2 * told.weights[:, 1], 1) * (told.labels[:, 1] == index), 2)[:count] * hurry
         sides = arm_sides(acts()[step.action].parts, labels[index].side)
         features = layered(features, top, company.actor.poses[rest], weight, sides)
-    clip = clear_arms(keep_touches(ft.decode(features, way), company.body), company.body)
+    clip = _tidied(ft.decode(features, way), company.body)
     return Piece(clip, piece.floor, hands.over(piece.hands, _hands(company, told)[:count]))
