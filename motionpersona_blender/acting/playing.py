@@ -13,12 +13,13 @@ from ..motion import features as ft
 from ..motion import hands
 from ..motion import rotations as rot
 from ..motion.arms import clear_arms, spread_arms
-from ..motion.arrays import Array, Y, Z, smooth
+from ..motion.arrays import Array, Y, Z, runs, smooth
 from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet
 from ..motion.key_poses import lock_through
 from ..motion.layering import SPINE, arm_sides, layered
-from ..motion.lying import rest_on_floor
+from ..motion.legs import sole_heights
+from ..motion.lying import LOW, rest_on_floor
 from ..motion.reach import keep_touches
 from ..motion.skeleton import ARMS, COLLARS, PELVIS, REFERENCE, Body
 from ..motion.trajectory import Trajectory
@@ -31,6 +32,7 @@ from ..planning.steps import Step
 from .shot import OVERLAP, Company, Piece, Shot, plain
 
 OPENING = 24  # frames of rest that are generated before a shot, and thrown away
+LOWEST_JUMP = 0.045  # of the soles, at the reference size
 MOOD = 0.7  # how much of a style's walking posture shows at rest
 
 
@@ -81,7 +83,17 @@ def _on_body(company: Company, features: Array, way: Trajectory) -> Clip:
     body = company.body
     clip = ft.decode(features, way, body.scale)
     clip = replace(clip, root=clip.root + (body.ankle_height - REFERENCE.ankle_height * body.scale) * Z)
+    clip = _without_hovering(clip, body, way.points[:, 2])
     return rest_on_floor(_tidied(clip, body, company.arm_spacing), body, way.points[:, 2])
+
+
+def _without_hovering(clip: Clip, body: Body, floor: Array) -> Clip:
+    """Between two quick steps the model may let go with both feet. Unless that is a jump, the lower one stays down."""
+    heights, down = sole_heights(clip, body) - floor[:, None], clip.contacts.copy()
+    for start, stop in runs((down.max(1) <= 0.5) & (clip.root[:, 2] - floor > LOW[1] * body.scale)):
+        if heights[start:stop].min(1).max() < LOWEST_JUMP * body.scale:
+            down[np.arange(start, stop), heights[start:stop].argmin(1)] = 1
+    return replace(clip, contacts=down)
 
 
 def _tidied(clip: Clip, body: Body, spacing: float = 0.0) -> Clip:

@@ -80,7 +80,7 @@ def acted(company: Company, sitter: Sitter, poses: int = 5) -> Image.Image:
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, norm(places - places[chosen[-1]]))
     shots = [(frame, FRONT if frame == chosen[1] else 0.75 * SIDE) for frame in sorted(chosen)]
-    if clip.rotations[:, CHEST, 2, 2].min() < 0.1 and clip.root[:, 2].min() < 0.25:  # lying takes more room
+    if clip.rotations[:, CHEST, 2, 2].min() < 0.3 and clip.root[:, 2].min() < 0.2:  # lying takes more room
         return sitter.strip(
             clip, still(len(clip)), [(at, 0.6 * SIDE) for at, _ in shots[::2]], hands, poses * CELL[0] / 3
         )
