@@ -83,15 +83,14 @@ def _on_body(company: Company, features: Array, way: Trajectory) -> Clip:
     body = company.body
     clip = ft.decode(features, way, body.scale)
     clip = replace(clip, root=clip.root + (body.ankle_height - REFERENCE.ankle_height * body.scale) * Z)
-    clip = _without_hovering(clip, body, way.points[:, 2])
     return rest_on_floor(_tidied(clip, body, company.arm_spacing), body, way.points[:, 2])
 
 
-def _without_hovering(clip: Clip, body: Body, floor: Array) -> Clip:
-    """Between two quick steps the model may let go with both feet. Unless that is a jump, the lower one stays down."""
+def _without_hovering(clip: Clip, body: Body, floor: Array, told: Cue) -> Clip:
+    """Stepping into an action or out of it, the model may let go with both feet. The lower one stays down."""
     heights, down = sole_heights(clip, body) - floor[:, None], clip.contacts.copy()
     for start, stop in runs((down.max(1) <= 0.5) & (clip.root[:, 2] - floor > LOW[1] * body.scale)):
-        if heights[start:stop].min(1).max() < LOWEST_JUMP * body.scale:
+        if heights[start:stop].min(1).max() < LOWEST_JUMP * body.scale and told.weights[start:stop, 1].max() < 1:
             down[np.arange(start, stop), heights[start:stop].argmin(1)] = 1
     return replace(clip, contacts=down)
 
@@ -147,7 +146,8 @@ def play(
         flown = smooth(features[:, ft.CONTACTS].max(1) < 0.5, 1).cumsum()
         lacking = metres * rot.about(2, shot.yaw) @ -Y - (way.points[-1] - way.points[0])
         way = replace(way, points=way.points + np.outer(flown / max(flown[-1], 1), lacking))
-    piece = Piece(_on_body(company, features + bearing, way), way.points[:, 2], _hands(company, told))
+    clip = _without_hovering(_on_body(company, features + bearing, way), company.body, way.points[:, 2], told)
+    piece = Piece(clip, way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)
     shot.add(piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor)), float(way.yaw[-1]))
