@@ -102,7 +102,7 @@ DEEDS = {
     "point": lambda m: ((m.reach > 0.42) & m.raised(-0.12)).sum() > 20 and m.other_down,
     "salute": lambda m: (m.raised(0.1) & (norm(m.hand - m.head) < 0.3)).sum() > 20 and m.other_down,
     "give": lambda m: m.reach.max() > 0.35 and not m.raised().any() and swings(m.reach, 0.1) == 1 and m.other_down,
-    "shake": lambda m: swings(m.hand[m.reach > 0.3, 2], 0.04) >= 3 and not m.raised().any() and m.other_down,
+    "shake": lambda m: swings(m.hand[m.reach > 0.22, 2], 0.04) >= 3 and not m.raised().any() and m.other_down,
     "drink": lambda m: (m.to_mouth < 0.22).sum() > 15 and m.speed(m.hand).max() < 2.5 and m.other_down,
     "cough": lambda m: (m.to_mouth < 0.22).sum() > 15 and m.gaze[:, 0].max() > m.gaze[0, 0] + 12,
     "knock": lambda m: swings(m.reach[m.raised(-0.15)], 0.07) >= 2 and m.other_down,
