@@ -132,6 +132,12 @@ def test_it_waves_while_walking(act):
     assert abs(seen.moved[1] + 4) < 0.15
 
 
+def test_a_stooping_body_still_aims_ahead(act):
+    for step in (Step("crouch", gesture="shoot"), Step("walk", style="fear", gesture="point")):
+        seen = act(step)
+        assert ((seen.reach > 0.35) & seen.raised(-0.15)).sum() > 30
+
+
 def test_a_reroll_leaves_the_earlier_steps_as_they_were(act):
     first, second = (act(Step("walk"), Step("dance", seed=seed)) for seed in (0, 1))
     assert np.array_equal(first.joints[: first.starts[1]], second.joints[: first.starts[1]])

@@ -12,7 +12,7 @@ from ..inference.rollout import Job
 from ..motion import features as ft
 from ..motion import hands
 from ..motion import rotations as rot
-from ..motion.arms import clear_arms, spread_arms
+from ..motion.arms import clear_arms, level_arms, spread_arms
 from ..motion.arrays import Array, Y, Z, runs, smooth
 from ..motion.clip import FPS, Clip
 from ..motion.footlock import lock_feet
@@ -77,6 +77,12 @@ def _hands(company: Company, told: Cue) -> Array:
         used = np.isin((0, 1), arm_sides("arm" if grasps else act.parts, label.side))
         out += hands.shaped(np.outer(on, used), act.hands) - hands.shaped(np.zeros((len(told), 2)), hands.RELAXED)
     return out
+
+
+def _aimed(company: Company, clip: Clip, told: Cue) -> Clip:
+    labels = company.actor.labels
+    arms = [np.isin((0, 1), arm_sides(acts()[x.action].parts, x.side)) * acts()[x.action].aimed for x in labels]
+    return level_arms(clip, (np.array(arms)[told.labels[:, 1]] * told.weights[:, 1:])[: len(clip)])
 
 
 def _on_body(company: Company, features: Array, way: Trajectory) -> Clip:
@@ -147,7 +153,7 @@ def play(
         lacking = metres * rot.about(2, shot.yaw) @ -Y - (way.points[-1] - way.points[0])
         way = replace(way, points=way.points + np.outer(flown / max(flown[-1], 1), lacking))
     clip = _without_hovering(_on_body(company, features + bearing, way), company.body, way.points[:, 2], told)
-    piece = Piece(clip, way.points[:, 2], _hands(company, told))
+    piece = Piece(_aimed(company, clip, told), way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)
     shot.add(piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor)), float(way.yaw[-1]))
@@ -169,5 +175,5 @@ def gesturing(company: Company, piece: Piece, way: Trajectory, step: Step, rng: 
         weight = smooth(np.minimum(2 * told.weights[:, 1], 1) * (told.labels[:, 1] == index), 2)[:count] * hurry
         sides = arm_sides(acts()[step.action].parts, labels[index].side)
         features = layered(features, top, company.actor.poses[rest], weight, sides)
-    clip = _tidied(ft.decode(features, way), company.body)
+    clip = _tidied(_aimed(company, ft.decode(features, way), told), company.body)
     return Piece(clip, piece.floor, hands.over(piece.hands, _hands(company, told)[:count]))

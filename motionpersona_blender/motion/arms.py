@@ -99,6 +99,13 @@ def lift_arms(clip: Clip, body: Body, floor: Array) -> Clip:
     return clip
 
 
+def level_arms(clip: Clip, weights: Array) -> Clip:
+    """Swing each arm up by (frames, 2) shares of the chest's stoop."""
+    chest = clip.rotations[:, CHEST]
+    stoop = np.arcsin(np.clip(chest[:, 2, 1], 0, 1))
+    return _turned(clip, -(stoop[:, None] * weights)[..., None] * chest[:, None, :, 0])
+
+
 def spread_arms(clip: Clip, angle: float) -> Clip:
     """Hold both arms further from the sides, or closer for a negative angle."""
     return _turned(clip, -angle * clip.rotations[:, CHEST, None, :, 1] * np.array(SIDE_SIGNS)[:, None])

@@ -18,6 +18,7 @@ class Act:
     posture: str = ""  # that a HOLD ends in; without one, it stays as it is
     parts: str = ""  # "arm", "arms" or "head" if it needs no more, and so combines with walking and sitting
     sided: bool = False  # one hand or foot leads: the right, unless told otherwise
+    aimed: bool = False  # the arms keep their aim ahead, however the trunk stoops
     hands: str = "relaxed"  # a shape in hands.json
 
 
