@@ -11,7 +11,7 @@ import numpy as np
 
 from ..motion import features as ft
 from ..motion import rotations as rot
-from ..motion.arrays import Array, norm, smoothstep
+from ..motion.arrays import Array, norm
 from ..motion.clip import FPS
 from ..motion.skeleton import REFERENCE
 from ..planning.cues import Cue, Label
@@ -19,7 +19,7 @@ from ..planning.quality import QUALITIES
 from ..resources import MODELS
 from .layout import BLOCK, CUED, FADE, GOALS, GRID, HISTORY, KEEP
 from .model import read_files, session
-from .rollout import Job
+from .rollout import FADE_IN, Job
 
 CARD, PRIOR, TABLES = "actions.json", "actions.onnx", "actions.npz"
 CANDIDATES = 4
@@ -89,7 +89,6 @@ def perform(
     candidates = actor.candidates
     out = np.zeros((candidates, before + len(cue) + BLOCK, ft.COUNT), np.float32)
     out[:, :before] = past[np.maximum(np.arange(-before, 0), -len(past))]
-    fade = smoothstep((np.arange(FADE) + 1) / (FADE + 1))[:, None]
     for start in range(0, len(cue), KEEP):
         at, told = before + start, _conditions(actor, cue, start, goals, occupied)
         inputs = {name: np.stack([x] * candidates) for name, x in told.items()} | {"history": out[:, at + HISTORY]}
@@ -100,7 +99,7 @@ def perform(
             latent += (clean - latent) / (actor.steps - step)
         block = (latent.astype(np.float32) @ actor.basis + actor.mean).reshape(candidates, BLOCK, ft.COUNT)
         if start:
-            block[:, :FADE] = block[:, :FADE] * fade + out[:, at : at + FADE] * (1 - fade)
+            block[:, :FADE] = block[:, :FADE] * FADE_IN + out[:, at : at + FADE] * (1 - FADE_IN)
         out[:, at : at + BLOCK] = block
         yield start / len(cue)
     made = out[:, before : before + len(cue)]
