@@ -1,0 +1,77 @@
+"""Time reading a large set around a route of 10 m, and count the memory that it takes."""
+
+import time
+import tracemalloc
+
+import bpy
+import numpy as np
+
+from motionpersona_blender.blender import files, scenery
+from motionpersona_blender.inference.rollout import Job, finish
+from motionpersona_blender.planning.scenery import Scenery
+from motionpersona_blender.planning.surveying import Region, survey
+
+RUNS = 3
+REGION = Region(np.array([(-5, 0, 0), (5, 0, 0)]), 2.0, 1.0)  # in which such a route is first searched for
+
+
+def _hills(millions: int, whole: bool) -> None:
+    """Ground of a million triangles to each 20 m square, as one mesh or in tiles of 4 m."""
+    files.empty_scene()
+    tiles = 1 if whole else round(5 * millions**0.5)
+    side, cuts = 20 * millions**0.5 / tiles, round((millions * 5e5) ** 0.5 / tiles)
+    places = (np.indices((cuts + 1, cuts + 1)).reshape(2, -1).T / cuts - 0.5) * side
+    points = np.c_[places, 0.1 * np.sin(np.pi / 2 * places).sum(1)].astype(np.float32)
+    firsts = np.arange(len(points), dtype=np.int32).reshape(cuts + 1, -1)[:-1, :-1].reshape(-1, 1)
+    mesh = bpy.data.meshes.new("Tile")
+    mesh.vertices.add(len(points))
+    mesh.loops.add(4 * len(firsts))
+    mesh.polygons.add(len(firsts))
+    mesh.attributes["position"].data.foreach_set("vector", points.ravel())
+    mesh.attributes[".corner_vert"].data.foreach_set(
+        "value", (firsts + np.array([0, cuts + 1, cuts + 2, 1], np.int32)).ravel()
+    )
+    mesh.polygons.foreach_set("loop_start", 4 * np.arange(len(firsts), dtype=np.int32))
+    for x, y in np.ndindex(tiles, tiles):
+        tile = bpy.data.objects.new("Tile", mesh.copy())
+        tile.location = side * (x - tiles // 2), side * (y - tiles // 2), 0
+        bpy.context.scene.collection.objects.link(tile)
+    bpy.context.view_layer.update()
+
+
+def _read() -> Job[Scenery]:
+    return (yield from survey(scenery.pieces(bpy.context, REGION), REGION))
+
+
+def _timed() -> tuple[float, float]:
+    """Processor seconds in all, and the most between two redraws."""
+    marks = [time.process_time(), *(time.process_time() for _ in _read()), time.process_time()]
+    return marks[-1] - marks[0], float(np.diff(marks).max())
+
+
+def main() -> None:
+    print(f"Blender {bpy.app.version_string}; processor time, median of {RUNS} runs, each on a new set")
+    with files.session():
+        for whole in (False, True):
+            times = {}
+            for millions in (1, 10):
+                runs = []
+                for _ in range(RUNS):
+                    _hills(millions, whole)
+                    runs.append(_timed())
+                times[millions], stall = np.median(runs, 0)
+                tracemalloc.start()
+                found = finish(_read())
+                kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
+                tracemalloc.stop()
+                print(
+                    f"{millions} million triangles in {'one mesh' if whole else 'tiles'}: {times[millions]:.2f} s "
+                    f"({times[millions] / times[1]:.1f} times), longest stall {1000 * stall:.0f} ms; "
+                    f"{len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak",
+                    flush=True,
+                )
+        files.empty_scene()
+
+
+if __name__ == "__main__":
+    main()
