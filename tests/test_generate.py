@@ -124,7 +124,7 @@ def test_esc_midway_leaves_no_trace(hero, cast):
     assert progress == sorted(progress)
     assert 0 < progress[-1] < 0.5
     # Without a window Blender runs no modal operator, so hand its handler the event.
-    running = SimpleNamespace(cancel=lambda _: job.close(), report=lambda _, text: said.append(text))
+    running = SimpleNamespace(stop=job.close, report=lambda _, text: said.append(text))
     assert operators.MOTIONPERSONA_OT_generate.modal(running, bpy.context, SimpleNamespace(type="ESC")) == {"CANCELLED"}
     assert said == ["Cancelled: nothing was changed"]
     assert list(job) == []

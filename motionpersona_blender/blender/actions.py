@@ -6,10 +6,16 @@ import bpy
 
 from ..errors import Refusal
 from ..inference.rollout import Job, finish
+from . import interruptions
 from .devices import on_device
 
-SLICE_S = 0.04  # of work between two redraws
+SLICE_S = 0.02  # of work between two redraws
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
+
+
+def navigates(event: bpy.types.Event) -> bool:
+    """Whether it can only move the view. TIMER1 drives a smooth change of view."""
+    return event.type in (*NAVIGATION, "TIMER1", "NDOF_MOTION") or event.type.removeprefix("NUMPAD_").isdigit()
 
 
 class Action:
@@ -33,11 +39,32 @@ class Action:
             return self.say(reason)
 
 
+def _inventory(context: bpy.types.Context) -> set[int]:
+    """What a job may hold on to from one step to the next."""
+    return {block.session_uid for block in (context.scene, *context.scene.objects, *bpy.data.actions)}
+
+
+def show_status(status: str | None) -> None:
+    """In the status bar. Also redraws the sidebars."""
+    if bpy.context.workspace:
+        bpy.context.workspace.status_text_set(status)
+    for window in bpy.context.window_manager.windows:
+        for region in (region for area in window.screen.areas for region in area.regions):
+            if region.type == "UI":
+                region.tag_redraw()
+
+
 class LongAction(Action):
-    """From a script it runs to its end. From a click it runs between redraws."""
+    """From a script it runs to its end. From a click it runs between redraws, and only the view can be moved.
+
+    Scripts and other windows can still change the file. So a job writes in its last step alone, and removes what it
+    has prepared when it is closed. That happens on Esc, on any of the `interruptions`, and if something is deleted.
+    """
 
     bl_options = {"UNDO"}
     progress: float | None = None  # of the job that is running, for the panel
+    work: Job[str] | None
+    timer: bpy.types.Timer
 
     def job(self, context: bpy.types.Context) -> Job[str]:
         raise NotImplementedError
@@ -47,23 +74,32 @@ class LongAction(Action):
 
     def invoke(self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         try:
+            if LongAction.progress is not None:
+                raise Refusal("MotionPersona is still at work: wait, or press Esc")
             self.work = on_device(context, self.job(context))
-            LongAction.progress = next(self.work)  # reads the scene, while this context is valid
+            LongAction.progress = next(self.work)
+        except StopIteration as done:
+            return self.say(done.value)
         except Refusal as reason:
             return self.say(reason)
-        self.timer = context.window_manager.event_timer_add(0.001, window=context.window)
-        context.window_manager.modal_handler_add(self)
+        self.inventory, self.manager = _inventory(context), context.window_manager
+        self.timer = self.manager.event_timer_add(0.001, window=context.window)
+        interruptions.watch(self.stop)
+        self.manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if event.type == "ESC":
-            self.cancel(context)
+        if event.type == "ESC" or self.work is None:
+            self.stop()
             self.report({"WARNING"}, "Cancelled: nothing was changed")
             return {"CANCELLED"}
         if event.type != "TIMER":
-            return {"PASS_THROUGH" if event.type in NAVIGATION else "RUNNING_MODAL"}
+            return {"PASS_THROUGH" if navigates(event) else "RUNNING_MODAL"}
         deadline, running = time.monotonic() + SLICE_S, False
         try:
+            if not self.inventory <= _inventory(context):
+                raise Refusal("Something was deleted from the scene during the work, so nothing was changed")
+            LongAction.progress = next(self.work)
             while time.monotonic() < deadline:
                 LongAction.progress = next(self.work)
             running = True
@@ -73,21 +109,19 @@ class LongAction(Action):
             return self.say(reason)
         finally:
             if not running:
-                self.cancel(context)
-        self.show(context, f"Generating: {self.progress:.0%}. Esc cancels")
-        return {"RUNNING_MODAL"}
+                self.stop()
+        self.inventory = _inventory(context)
+        show_status(f"{self.bl_label}: {self.progress:.0%}. Esc cancels")
+        return {"PASS_THROUGH"}  # the timer may be another operator's
 
-    def cancel(self: bpy.types.Operator, context: bpy.types.Context) -> None:
-        self.work.close()
-        LongAction.progress = None
-        context.window_manager.event_timer_remove(self.timer)
-        self.show(context, None)
+    def stop(self) -> None:
+        work, self.work = self.work, None
+        if work is not None:
+            interruptions.forget(self.stop)
+            LongAction.progress = None
+            self.manager.event_timer_remove(self.timer)
+            show_status(None)
+            work.close()
 
-    @staticmethod
-    def show(context: bpy.types.Context, status: str | None) -> None:
-        if context.workspace:
-            context.workspace.status_text_set(status)
-        for area in context.screen.areas if context.screen else ():
-            for region in area.regions:
-                if region.type == "UI":
-                    region.tag_redraw()
+    def cancel(self, context: bpy.types.Context) -> None:
+        self.stop()

@@ -6,8 +6,8 @@ from bpy_extras import view3d_utils
 
 from ..errors import Refusal
 from ..motion.arrays import Array, dot
-from . import paths
-from .actions import NAVIGATION, Action
+from . import interruptions, paths
+from .actions import Action, navigates, show_status
 
 MAX_DISTANCE = 500.0  # from the eye; near the horizon a pixel is any distance at all
 
@@ -38,21 +38,22 @@ class MOTIONPERSONA_OT_draw_path(Action, bpy.types.Operator):
         self.line: list[Array] = []
         self.region = None
         self.handler = bpy.types.SpaceView3D.draw_handler_add(self.paint, (), "WINDOW", "POST_VIEW")
+        interruptions.watch(self.stop)
         context.window.cursor_modal_set("PAINT_BRUSH")
-        context.workspace.status_text_set("Drag to draw the path on the floor. Esc cancels")
+        show_status("Drag to draw the path on the floor. Esc cancels")
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if event.type in ("ESC", "RIGHTMOUSE"):
-            self.cancel(context)
+        if event.type in ("ESC", "RIGHTMOUSE") or self.handler is None:
+            self.stop()
             return {"CANCELLED"}
         if event.type == "LEFTMOUSE" and event.value == "PRESS":
             regions = (r for area in context.screen.areas if area.type == "VIEW_3D" for r in area.regions)
             under = (r for r in regions if 0 <= event.mouse_x - r.x < r.width and 0 <= event.mouse_y - r.y < r.height)
             self.region = next((region for region in under if region.type == "WINDOW"), None)
         if self.region is None:
-            return {"PASS_THROUGH" if event.type in NAVIGATION or "NUMPAD" in event.type else "RUNNING_MODAL"}
+            return {"PASS_THROUGH" if navigates(event) else "RUNNING_MODAL"}
         view, pixel = self.region.data, (event.mouse_x - self.region.x, event.mouse_y - self.region.y)
         origin = np.array(view3d_utils.region_2d_to_origin_3d(self.region, view, pixel))
         direction = np.array(view3d_utils.region_2d_to_vector_3d(self.region, view, pixel))
@@ -62,7 +63,7 @@ class MOTIONPERSONA_OT_draw_path(Action, bpy.types.Operator):
             self.line.append(point)
         self.region.tag_redraw()
         if event.type == "LEFTMOUSE" and event.value == "RELEASE":
-            self.cancel(context)
+            self.stop()
             return self.execute(context)
         return {"RUNNING_MODAL"}
 
@@ -77,10 +78,17 @@ class MOTIONPERSONA_OT_draw_path(Action, bpy.types.Operator):
             shader.uniform_float("color", (1.0, 0.6, 0.1, 1.0))
             batch_for_shader(shader, "LINE_STRIP", {"pos": np.array(self.line).tolist()}).draw(shader)
 
-    def cancel(self, context: bpy.types.Context) -> None:
+    def stop(self) -> None:
+        if self.handler is None:
+            return
+        interruptions.forget(self.stop)
         bpy.types.SpaceView3D.draw_handler_remove(self.handler, "WINDOW")
-        if context.window:
-            context.window.cursor_modal_restore()
-            context.workspace.status_text_set(None)
-        if context.area:
-            context.area.tag_redraw()
+        self.handler = None
+        show_status(None)
+        for window in bpy.context.window_manager.windows:
+            window.cursor_modal_restore()
+            for area in window.screen.areas:
+                area.tag_redraw()
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self.stop()

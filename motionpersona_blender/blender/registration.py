@@ -7,6 +7,7 @@ from . import (
     bodies,
     bone_tables,
     drawing,
+    interruptions,
     key_operators,
     operators,
     panels,
@@ -46,9 +47,11 @@ def register() -> None:
     bpy.types.Object.motionpersona = bpy.props.PointerProperty(
         type=bodies.ObjectSettings, override=bone_tables.OVERRIDABLE
     )
+    interruptions.register()
 
 
 def unregister() -> None:
+    interruptions.unregister()
     dispatcher.close(dispatcher.fault)  # a command reports the fault after this
     del bpy.types.Scene.motionpersona, bpy.types.Object.motionpersona
     for found in reversed(CLASSES):
