@@ -51,26 +51,26 @@ def _timed() -> tuple[float, float]:
 
 def main() -> None:
     print(f"Blender {bpy.app.version_string}; processor time, median of {RUNS} runs, each on a new set")
-    with files.session():
-        for whole in (False, True):
-            times = {}
-            for millions in (1, 10):
+    for whole in (False, True):
+        times = {}
+        for millions in (1, 10):
+            with files.session():
                 runs = []
                 for _ in range(RUNS):
                     _hills(millions, whole)
                     runs.append(_timed())
-                times[millions], stall = np.median(runs, 0)
                 tracemalloc.start()
                 found = finish(_read())
                 kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
                 tracemalloc.stop()
-                print(
-                    f"{millions} million triangles in {'one mesh' if whole else 'tiles'}: {times[millions]:.2f} s "
-                    f"({times[millions] / times[1]:.1f} times), longest stall {1000 * stall:.0f} ms; "
-                    f"{len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak",
-                    flush=True,
-                )
-        files.empty_scene()
+                files.empty_scene()
+            times[millions], stall = np.median(runs, 0)
+            print(
+                f"{millions} million triangles in {'one mesh' if whole else 'tiles'}: {times[millions]:.2f} s "
+                f"({times[millions] / times[1]:.1f} times), longest stall {1000 * stall:.0f} ms; "
+                f"{len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
