@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import stage
 
+from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import sparse
 from motionpersona_blender.motion.arrays import hermite, norm, smooth
 from motionpersona_blender.motion.skeleton import JOINTS
@@ -58,7 +59,7 @@ def test_any_smooth_track_stays_near_its_tolerance(seed):
     rng = np.random.default_rng(seed)
     values = smooth(rng.normal(size=(rng.integers(5, 200), 3)), 4)
     track = sparse.Track(values, np.full(values.shape, 100.0), rng.random(len(values)) < 0.03)
-    (keys,) = sparse.choose_keys([track])
+    (keys,) = finish(sparse.choose_keys([track]))
     assert {0, len(values) - 1, *np.flatnonzero(track.forced)} <= set(keys)
     assert len(keys) < 3 + len(values) / 3
     curves = hermite(keys, values[keys], sparse.fit_slopes(track, keys), np.arange(len(values)))

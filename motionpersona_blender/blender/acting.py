@@ -13,7 +13,7 @@ from ..acting.shot import MEMORY, Company, whole
 from ..errors import Refusal
 from ..inference import actor
 from ..inference import model as models
-from ..inference.rollout import Job
+from ..inference.rollout import Job, part
 from ..motion import contacts
 from ..motion.arrays import sample
 from ..motion.clip import FPS, times
@@ -36,12 +36,12 @@ def _setting(subject: Subject, path_name: str) -> Setting:
     return Setting(scenery.venue(subject, [path_name]), named, skin, go_round, bool(scenery.corners(bpy.context)))
 
 
-def _past(context: bpy.types.Context, subject: Subject, frame: int) -> tuple[Excerpt, edits.Source | None]:
+def _past(context: bpy.types.Context, subject: Subject, frame: int) -> Job[tuple[Excerpt, edits.Source | None]]:
     """The motion up to that frame; and the action to keep the earlier keys of, if they can be kept."""
     armature = subject.armature()
     action = layers.playing(armature)
     if action and frame > action.curve_frame_range[0] and edits.can_splice(armature, action):
-        source = edits.Source.of(context, armature, frame)
+        source = yield from edits.Source.of(context, armature, frame)
         count = source.index(frame) + 1
         return source.old._replace(clip=source.old.clip.cut(0, count), floor=source.old.floor[:count]), source
     clip = readback.clip(armature, subject.rig, action, frame - np.arange(round(subject.fps))[::-1], subject.fps)
@@ -78,7 +78,7 @@ def _perform(
         place = yield from setting.venue.grounded(np.array([x, y, subject.soles]))
         shot = yield from sequence.begin(company, place, yaw, around)
     else:
-        old, source = _past(context, subject, frame)
+        old, source = yield from part(_past(context, subject, frame), 0, 0)
         at = len(old.clip) - 1 - np.arange(MEMORY)[::-1] * subject.fps / FPS
         shot = sequence.resume(company, old.clip.sampled(at, FPS), sample(old.floor, at))
     shot.setting = setting
@@ -101,9 +101,9 @@ def _perform(
     if source:
         source = replace(source, take=replace(source.take, plan=plan))
         deed = f"prompted from {start}: {plan.persona}, seed {plan.seed}, model {model}"
-        report = source.spliced(source.index(start), clip, floor, deed, np.array([0]), hands)
+        report = yield from part(source.spliced(source.index(start), clip, floor, deed, np.array([0]), hands), 1, 1)
     else:
-        keys = subject.keys(clip, subject.channels(clip, start, hands), plan)
+        keys = yield from part(subject.keys(clip, subject.channels(clip, start, hands), plan), 1, 1)
         action = curves.new_action(
             subject.armature(), textwrap.shorten(plan.prompt, 48, placeholder="").capitalize() or "Steps"
         )

@@ -8,7 +8,7 @@ import numpy as np
 from .. import reworking
 from ..errors import Refusal
 from ..inference import model as models
-from ..inference.rollout import Job, finish, part
+from ..inference.rollout import Job, part
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, sample
 from ..motion.clip import Clip
@@ -36,7 +36,7 @@ class Source:
     old: reworking.Excerpt
 
     @staticmethod
-    def of(context: bpy.types.Context, armature: bpy.types.Object, reaching: int | None = None) -> "Source":
+    def of(context: bpy.types.Context, armature: bpy.types.Object, reaching: int | None = None) -> Job["Source"]:
         """To carry on from the frame `reaching`, any action will do, and it holds its last pose until then."""
         subject = Subject.of(context, armature)
         action = takes.current(armature) if reaching is None else layers.playing(armature)
@@ -50,7 +50,8 @@ class Source:
             raise Refusal(f"'{action.name}' has too few keys left")
         timing.check_length((max(last, reaching or last) - first) / subject.fps)
         frames = np.arange(first, max(last, reaching or last) + 1)
-        clip = readback.clip(armature, subject.rig, action, frames, subject.fps)
+        clip = yield from readback.read_clip(armature, subject.rig, action, frames, subject.fps)
+        yield 1
         if take is None:
             floor = np.full(len(clip), subject.floor_under(clip))
             down = found_contacts(clip, subject.body, floor)
@@ -62,6 +63,7 @@ class Source:
         contacts, floor = sample(take.contacts, at), sample(take.floor, at)
         take = replace(take, start=first, fps=subject.fps, contacts=contacts, floor=floor, performance=None)
         old = reworking.Excerpt(replace(clip, contacts=contacts), floor + subject.height, subject.body)
+        yield 1
         return Source(subject, action.name, take, old)
 
     def index(self, frame: int) -> int:
@@ -72,7 +74,7 @@ class Source:
 
     def spliced(
         self, first: int, clip: Clip, floor: Array, deed: str, seams: Array = NO_PINS, hands: Array | None = None
-    ) -> str:
+    ) -> Job[str]:
         """Play a copy that has this clip from its frame `first` on. Curves that stay the same are left alone.
 
         `seams` are the clip's frames that meet the old keys. With only one, the clip is the new ending.
@@ -81,18 +83,31 @@ class Source:
         subject, take, start = self.subject, self.take, self.take.start + first
         if (original := bpy.data.actions.get(self.name)) is None:
             raise Refusal(f"'{self.name}' was renamed or deleted during the work")
-        slot = readback.slot_for(subject.armature(), original)
-        there, span = curves.bag(original, slot), start + np.arange(len(clip))
-        channels = [curves.continuing(there, channel, start) for channel in subject.channels(clip, start, hands)]
-        channels = [curves.meeting(there, channel, start, seams, SEAM_S * subject.fps) for channel in channels]
-        keyed = [keys for keys in subject.keys(clip, channels, take.plan) if _changes(there, keys.channel, span)]
+        there = curves.bag(original, readback.slot_for(subject.armature(), original))
+        span, channels = start + np.arange(len(clip)), []
+        yield 0
+        for channel in subject.channels(clip, start, hands):
+            yield 0
+            channels.append(
+                curves.meeting(there, curves.continuing(there, channel, start), start, seams, SEAM_S * subject.fps)
+            )
+        keyed = yield from part(subject.keys(clip, channels, take.plan), 0, 0.7)
         action = original.copy()
-        action.pop(takes.KEY, None)
-        action.name, action.use_frame_range = f"{self.name.split(', ')[0]}, {deed.split(':')[0]}", False
-        bag = curves.bag(action, readback.slot_for(subject.armature(), action))
-        curves.splice(bag, [_held(keys, len(clip)) for keys in keyed], start, to_the_end)
-        if to_the_end:
-            curves.trim(bag, int(span[-1]))
+        try:
+            action.pop(takes.KEY, None)
+            action.name, action.use_frame_range = f"{self.name.split(', ')[0]}, {deed.split(':')[0]}", False
+            bag = curves.bag(action, readback.slot_for(subject.armature(), action))
+            for index, keys in enumerate(keyed):
+                yield 0.7 + 0.3 * index / len(keyed)
+                if _changes(there, keys.channel, span):
+                    curves.splice(bag, [_held(keys, len(clip))], start, to_the_end)
+            if to_the_end:
+                curves.trim(bag, int(span[-1]))
+            yield 1
+            subject.armature()
+        except BaseException:
+            bpy.data.actions.remove(action)
+            raise
         rest = slice(len(take.floor) if to_the_end else first + len(clip), None)
         contacts = np.r_[take.contacts[:first], clip.contacts, take.contacts[rest]]
         floor = np.r_[take.floor[:first], floor, take.floor[rest]]
@@ -133,15 +148,21 @@ def _recipe(plan: Plan) -> str:
 def redo(
     context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast, start: int, end: int
 ) -> Job[str]:
-    source = Source.of(context, armature)
+    source = yield from part(Source.of(context, armature), 0, 0.1)
     subject, first, last = source.subject, source.index(start), source.index(end)
     if last - first < max(SHORTEST_REDO_S * subject.fps, 4):
         raise Refusal(f"The range to redo must be at least {SHORTEST_REDO_S} s long, and end after it starts")
     look = jobs.track(context, plan.look_at, start, subject.fps)
     job = reworking.redo(models.load(), cast, plan, source.old, first, last, look)
-    performance = yield from part(job, 0, 0.8)
-    clip, floor = yield from part(jobs.fitted(subject, performance, last - first + 1), 0.8, 1)
-    return source.spliced(first, clip, floor, f"redone {start}-{end}: {_recipe(plan)}", np.array([0, last - first]))
+    performance = yield from part(job, 0.1, 0.5)
+    clip, floor = yield from part(jobs.fitted(subject, performance, last - first + 1), 0.5, 0.6)
+    return (
+        yield from part(
+            source.spliced(first, clip, floor, f"redone {start}-{end}: {_recipe(plan)}", np.array([0, last - first])),
+            0.6,
+            1,
+        )
+    )
 
 
 def extend(
@@ -149,7 +170,7 @@ def extend(
     frame: int | None, distance: float,
 ) -> Job[str]:  # fmt: skip
     """From that frame or the last, along what is left of the path; if nothing is, `distance` straight on."""
-    source = Source.of(context, armature)
+    source = yield from part(Source.of(context, armature), 0, 0.1)
     subject, clip = source.subject, source.old.clip
     first = len(clip) - 1 if frame is None else source.index(frame)
     place = np.r_[clip.root[first, :2], source.old.floor[first]]
@@ -161,16 +182,22 @@ def extend(
     venue = scenery.venue(subject, [path.name] if path else [])
     direction = Direction(face=face, look=look, passage=venue.direction)
     job = reworking.extend(models.load(), cast, plan, source.old, first, line, direction)
-    performance = yield from part(job, 0, 0.8)
-    clip, floor = yield from part(jobs.fitted(subject, performance, venue=venue), 0.8, 1)
-    return source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", np.array([0]))
+    performance = yield from part(job, 0.1, 0.5)
+    clip, floor = yield from part(jobs.fitted(subject, performance, venue=venue), 0.5, 0.6)
+    return (
+        yield from part(
+            source.spliced(first, clip, floor, f"extended from {start}: {_recipe(plan)}", np.array([0])), 0.6, 1
+        )
+    )
 
 
-def relock(context: bpy.types.Context, armature: bpy.types.Object) -> str:
-    source = Source.of(context, armature)
-    if not finish(scenery.venue(source.subject, [source.take.path]).level_under(source.old.clip, source.old.floor)):
+def relock(context: bpy.types.Context, armature: bpy.types.Object) -> Job[str]:
+    source = yield from part(Source.of(context, armature), 0, 0.1)
+    venue = scenery.venue(source.subject, [source.take.path])
+    if not (yield from part(venue.level_under(source.old.clip, source.old.floor), 0.1, 0.3)):
         raise Refusal(
             f"'{source.name}' walks on slopes or steps, where feet cannot be re-locked: redo the range instead"
         )
+    yield 0.3
     clip = lock_feet(source.old.clip, source.old.body, source.old.floor, edited=True)
-    return source.spliced(0, clip, source.take.floor, "re-locked")
+    return (yield from part(source.spliced(0, clip, source.take.floor, "re-locked"), 0.6, 1))

@@ -64,8 +64,11 @@ def fitted(
     return clip.at(slice(frames)), floor[:frames] - subject.height
 
 
-def _bake(subject: Subject, results: Sequence[Result]) -> str:
-    keyed = [subject.keys(clip, subject.channels(clip, take.start), take.plan, pins) for clip, take, pins in results]
+def _bake(subject: Subject, results: Sequence[Result]) -> Job[str]:
+    keyed = []
+    for index, (clip, take, pins) in enumerate(results):
+        job = subject.keys(clip, subject.channels(clip, take.start), take.plan, pins)
+        keyed.append((yield from part(job, index / len(results), (index + 1) / len(results))))
     for keys, (_, take, pins) in zip(keyed, results, strict=True):
         plan, armature = take.plan, subject.armature()
         words = [plan.persona, plan.style, str(plan.seed), take.kind * (take.kind != takes.WALK)]
@@ -96,16 +99,16 @@ def generate(
     venue, go_round = scenery.venue(subject, [name]), context.scene.motionpersona.scenery.go_round
     walked, note = yield from part(venue.course(line, go_round), 0, 0)
     direction = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home, venue.direction)
-    results = []
+    results, baking = [], 0.9 if plan.keys == "dense" else 0.25
     for index, plan in enumerate(plans):
-        begun, most, done = (index + np.array([0, 0.8, 1])) / len(plans)
+        begun, most, done = baking * (index + np.array([0, 0.8, 1])) / len(plans)
         job = generation.perform(model, cast, plan, walked, subject.body.scale, direction)
         performance = yield from part(job, begun, most)
         clip, floor = yield from part(fitted(subject, performance, frames, venue), most, done)
         kept = None if poses else performance
         take = takes.Take(takes.WALK, plan, model.id, start, fps, clip.contacts, floor, name, line, kept)
         results.append(Result(clip, take, poses.frames if poses else NO_PINS))
-    made = _bake(subject, results)
+    made = yield from part(_bake(subject, results), baking, 1)
     if walked is not line:
         note += f", along '{scenery.leave_route(subject, walked).name}'"
     return scenery.noted(made, note)
@@ -119,7 +122,7 @@ def inbetween(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan
     performance = yield from part(reworking.inbetween(model, cast, plan, poses), 0, 0.8)
     clip, floor = yield from part(fitted(subject, performance, int(poses.frames[-1]) + 1), 0.8, 1)
     take = takes.Take(takes.INBETWEEN, plan, model.id, start, subject.fps, clip.contacts, floor)
-    return _bake(subject, [Result(clip, take, poses.frames)])
+    return (yield from part(_bake(subject, [Result(clip, take, poses.frames)]), 1, 1))
 
 
 def loop(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast, in_place: bool) -> Job[str]:
@@ -131,7 +134,7 @@ def loop(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cas
     clip = yield from generation.loop(model, cast, plan, body, subject.fps, subject.arm_spacing, yaw, in_place)
     floors = np.full(len(clip), floor - subject.height)
     take = takes.Take(takes.LOOP, plan, model.id, start, subject.fps, clip.contacts, floors)
-    return _bake(subject, [Result(clip.moved(0, np.array([x, y, floor])), take)])
+    return (yield from part(_bake(subject, [Result(clip.moved(0, np.array([x, y, floor])), take)]), 1, 1))
 
 
 def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
@@ -144,7 +147,7 @@ def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
         return f"'{action.name}' keeps its keys: only a plain walk along a path is refitted. Make it again."
     subject = replace(Subject.of(context, armature), fps=take.fps)
     clip, floor = finish(fitted(subject, take.performance, len(take.floor), scenery.venue(subject, [take.path])))
-    keys = subject.keys(clip, subject.channels(clip, take.start), take.plan)
+    keys = finish(subject.keys(clip, subject.channels(clip, take.start), take.plan))
     if takes.edited(action) or action.users > 1 + action.use_fake_user or not action.is_editable:
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")
         action = curves.new_action(armature, action.name)

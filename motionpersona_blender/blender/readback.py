@@ -6,6 +6,7 @@ from contextlib import closing
 import bpy
 import numpy as np
 
+from ..inference.rollout import Job, finish
 from ..motion.arrays import Array
 from ..motion.clip import Clip
 from ..motion.legs import reach_ankles
@@ -13,9 +14,11 @@ from ..motion.posing import carriers, to_clip
 from ..motion.rig import Rig, measure
 from ..motion.skeleton import ANKLES
 
+STEP = 16  # frames that are read in one step of a job
+
 
 def _evaluated(found: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
-    scene = bpy.data.scenes.new("MotionPersona")
+    scene = bpy.data.scenes.new(".MotionPersona")  # the dot keeps it out of menus
     try:
         scene.collection.objects.link(found)
         for frame in frames.tolist():
@@ -34,30 +37,46 @@ def slot_for(armature: bpy.types.Object, action: bpy.types.Action) -> bpy.types.
     return next((slot for slot in action.slots if slot.name_display == armature.name), next(iter(action.slots), None))
 
 
-def matrices(armature: bpy.types.Object, action: bpy.types.Action | None, bones: list[int], frames: Array) -> Array:
+def read_matrices(
+    armature: bpy.types.Object, action: bpy.types.Action | None, bones: list[int], frames: Array
+) -> Job[Array]:
     """(frames, bones, 4, 4) in the world: with this action alone and the object held still, or else as all plays."""
-    copy, shown = armature.copy(), armature.data.pose_position
+    copy, skeleton, shown = armature.copy(), armature.data, armature.data.pose_position
+    world = np.array(armature.matrix_world)
     out, cells = np.empty((len(frames), len(bones), 4, 4)), np.empty((len(armature.pose.bones), 4, 4), np.float32)
     try:
-        copy.hide_viewport, armature.data.pose_position = False, "POSE"
+        copy.hide_viewport, skeleton.pose_position = False, "POSE"
         if action:
             data = copy.animation_data_create()
             data.use_nla, data.action, data.action_slot = False, action, slot_for(armature, action)
             data.action_blend_type, data.action_influence = "REPLACE", 1.0
         with closing(_evaluated(copy, frames)) as poses:  # type: ignore[type-var]
-            for row, posed in zip(out, poses, strict=True):
+            for index, posed in enumerate(poses):
                 posed.pose.bones.foreach_get("matrix", cells.ravel())
-                row[:] = np.array((armature if action else posed).matrix_world) @ cells[bones].transpose(0, 2, 1)
+                out[index] = (world if action else np.array(posed.matrix_world)) @ cells[bones].transpose(0, 2, 1)
+                if index % STEP == 0:
+                    yield index / len(frames)
     finally:
-        armature.data.pose_position = shown
+        skeleton.pose_position = shown
         bpy.data.objects.remove(copy)
     return out
 
 
-def clip(armature: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, frames: Array, fps: float) -> Clip:
+def read_clip(
+    armature: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, frames: Array, fps: float
+) -> Job[Clip]:
     # Rigify spreads a limb's twist over its DEF bones, and its IK shortens the legs a little.
     index = {name: number for number, name in enumerate(rig.names)}
     bones = [index.get(rig.names[bone].replace("DEF-", "ORG-", 1), bone) for bone in carriers(rig)]
-    world = matrices(armature, action, bones, frames)
+    world = yield from read_matrices(armature, action, bones, frames)
+    yield 1
     found = to_clip(rig, bones, world, fps)
     return found if bones == carriers(rig) else reach_ankles(found, measure(rig), world[:, ANKLES][..., :3, 3])
+
+
+def matrices(armature: bpy.types.Object, action: bpy.types.Action | None, bones: list[int], frames: Array) -> Array:
+    return finish(read_matrices(armature, action, bones, frames))
+
+
+def clip(armature: bpy.types.Object, rig: Rig, action: bpy.types.Action | None, frames: Array, fps: float) -> Clip:
+    return finish(read_clip(armature, rig, action, frames, fps))

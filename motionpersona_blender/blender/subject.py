@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
+from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array
 from ..motion.clip import Clip
@@ -63,10 +64,12 @@ class Subject:
             raise Refusal(f"The motion would end after Blender's last frame, {LAST_FRAME}")
         return baking.channels(self.armature(), self.rig, clip, hands)
 
-    def keys(self, clip: Clip, channels: list[baking.Channel], plan: Plan, pins: Array = NO_PINS) -> list[curves.Keys]:
+    def keys(
+        self, clip: Clip, channels: list[baking.Channel], plan: Plan, pins: Array = NO_PINS
+    ) -> Job[list[curves.Keys]]:
         if plan.keys == "dense" or len(clip) < 5:
             return curves.dense(channels)
-        return thinning.keys(self.armature(), self.rig, clip, channels, self.body.scale, pins)
+        return (yield from thinning.keys(self.armature(), self.rig, clip, channels, self.body.scale, pins))
 
     def show(self, action: bpy.types.Action, take: takes.Take) -> str:
         """Store the take and play it. Returns a line for the user."""

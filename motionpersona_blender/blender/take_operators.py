@@ -99,12 +99,12 @@ class MOTIONPERSONA_OT_extend(LongAction, bpy.types.Operator):
         return edits.extend(context, armature, settings.path(context), plan, settings.cast(), frame, self.distance)
 
 
-class MOTIONPERSONA_OT_relock_feet(Action, bpy.types.Operator):
+class MOTIONPERSONA_OT_relock_feet(LongAction, bpy.types.Operator):
     """Plant the feet again after editing the take's keys"""
 
     bl_idname, bl_label = "motionpersona.relock_feet", "Re-lock Feet"
 
-    def run(self, context: bpy.types.Context) -> str:
+    def job(self, context: bpy.types.Context) -> Job[str]:
         return edits.relock(context, settings.required_armature(context))
 
 

@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 
+from ..inference.rollout import Job, part
 from ..motion import sparse
 from ..motion.arrays import Array, envelope, norm
 from ..motion.clip import Clip
@@ -50,7 +51,7 @@ def _track(rig: Rig, clip: Clip, channels: list[Channel], scale: float, pins: Ar
 
 def keys(
     armature: bpy.types.Object, rig: Rig, clip: Clip, channels: list[Channel], scale: float, pins: Array
-) -> list[curves.Keys]:
+) -> Job[list[curves.Keys]]:
     """`pins` are frames on which every bone keeps its key."""
     bones: dict[str, list[Channel]] = {}
     for channel in channels:
@@ -61,25 +62,30 @@ def keys(
     joints = [_first_moved(group) for group in bones.values()]
     moves = np.array([[joint in ancestry(owners[bone], PARENTS) for joint in joints] for bone in watched])
     moves |= ~moves.any(1, keepdims=True)
-    trial, result = curves.new_action(armature, "MotionPersona"), curves.dense(channels)
+    groups, result, again = list(bones.values()), curves.dense(channels), np.arange(len(tracks))
+    trial = curves.new_action(armature, ".MotionPersona")
 
-    def places(keyed: list[curves.Keys]) -> Array:
+    def places(keyed: list[curves.Keys]) -> Job[Array]:
+        yield 0
         curves.fill(trial, keyed, 0)
-        return readback.matrices(armature, trial, watched, np.arange(len(clip)))[..., :3, 3]
+        return (yield from readback.read_matrices(armature, trial, watched, np.arange(len(clip))))[..., :3, 3]
 
     try:
-        true = places(result)
-        for attempt in range(ROUNDS):
-            thinned = {}
-            for group, track, frames in zip(bones.values(), tracks, sparse.choose_keys(tracks), strict=True):
+        true = yield from part(places(result), 0, 0.1)
+        for attempt in range(ROUNDS if tracks else 0):
+            begun, chosen, done = 1 - 0.9 * 0.75 ** (attempt + np.array([0, 0.6, 1]))
+            choices, thinned = (yield from part(sparse.choose_keys([tracks[i] for i in again]), begun, chosen)), {}
+            for index, frames in zip(again, choices, strict=True):
+                group, slopes = groups[index], sparse.fit_slopes(tracks[index], frames)
                 edges = np.cumsum([channel.values.shape[1] for channel in group[:-1]], dtype=int)
-                for channel, slopes in zip(group, np.hsplit(sparse.fit_slopes(track, frames), edges), strict=True):
-                    thinned[channel.data_path] = curves.Keys(channel, frames, slopes)
+                for channel, own in zip(group, np.hsplit(slopes, edges), strict=True):
+                    thinned[channel.data_path] = curves.Keys(channel, frames, own)
+                yield chosen
             result = [thinned.get(keys.channel.data_path, keys) for keys in result]
-            out = norm(places(result) - true) > TOTAL * scale
-            if not out.any():
-                break
+            out = norm((yield from part(places(result), chosen, done)) - true) > TOTAL * scale
             blamed = out @ moves
+            if not len(again := np.flatnonzero(blamed.any(0))):
+                break
             for track, now, near in zip(tracks, blamed.T, envelope(blamed.astype(float), 0.7).T, strict=True):
                 if attempt < GENTLE_ROUNDS:
                     track.weights[:] *= 1 + 0.6 * near[:, None]

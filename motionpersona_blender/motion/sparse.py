@@ -1,5 +1,6 @@
 """Few cubic keys in place of one on every frame."""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -49,14 +50,20 @@ def _allowed(track: Track) -> Array:
     return allowed
 
 
-def choose_keys(tracks: list[Track]) -> list[Array]:
+def choose_keys(tracks: list[Track]) -> Generator[float, None, list[Array]]:
     """For each track, the cheapest frames to key that keep it within its error."""
-    barred = np.where(np.stack([_allowed(track) for track in tracks], 2), 0, np.float32(np.inf))
-    prices = np.where(np.stack([_extremes(track) for track in tracks], 1), EXTREME_COST, 1)
+    count = len(tracks[0].values)
+    barred, prices = np.empty((count, LONGEST_SPAN, len(tracks)), np.float32), np.empty((count, len(tracks)))
+    for index, track in enumerate(tracks):
+        barred[..., index] = np.where(_allowed(track), 0, np.inf)
+        prices[:, index] = np.where(_extremes(track), EXTREME_COST, 1)
+        yield 0.9 * index / len(tracks)
     costs, spans = np.zeros((LONGEST_SPAN + len(prices), len(tracks))), np.ones(prices.shape, int)
     for frame in range(1, len(prices)):
         options = costs[frame : frame + LONGEST_SPAN][::-1] + barred[frame]
         spans[frame], costs[frame + LONGEST_SPAN] = options.argmin(0) + 1, options.min(0) + prices[frame]
+        if frame % 500 == 0:
+            yield 0.9 + 0.1 * frame / count
     chosen = []
     for back in spans.T.tolist():
         keys = [len(back) - 1]
