@@ -38,12 +38,17 @@ class KeyPoses:
 
 def _turned(clip: Clip, poses: KeyPoses, reach: float, joints: list[int], glide: bool = True) -> Clip:
     """Each joint takes the turn that it lacks, in its own axes. Feet do not go with the legs."""
-    old, new = clip.rotations, clip.rotations.copy()
-    for joint in joints:
-        if joint != PELVIS and joint not in ANKLES:
-            new[:, joint] = new[:, PARENTS[joint]] @ rot.inverse(old[:, PARENTS[joint]]) @ old[:, joint]
-        lacking = rot.to_vector(rot.inverse(new[poses.frames, joint]) @ poses.clip.rotations[:, joint])
-        new[:, joint] = new[:, joint] @ rot.from_vector(spread(poses.frames, lacking, len(clip), reach, glide))
+    old, new, wanted = clip.rotations, clip.rotations.copy(), poses.clip.rotations
+    carried = [joint for joint in joints if joint != PELVIS and joint not in ANKLES]
+    parents, own, met = [PARENTS[joint] for joint in carried], old.copy(), old[poses.frames]
+    own[:, carried] = rot.inverse(old[:, parents]) @ old[:, carried]
+    met[:, joints], unturned = wanted[:, joints], own[poses.frames]
+    unturned[:, carried] = met[:, parents] @ unturned[:, carried]
+    lacking = rot.to_vector(rot.inverse(unturned[:, joints]) @ wanted[:, joints]).reshape(len(wanted), -1)
+    turns = spread(poses.frames, lacking, len(clip), reach, glide).reshape(len(clip), -1, 3)
+    new[:, joints] = own[:, joints] @ rot.from_vector(turns)
+    for joint, parent in zip(carried, parents, strict=True):
+        new[:, joint] = new[:, parent] @ new[:, joint]
     return replace(clip, rotations=new)
 
 
