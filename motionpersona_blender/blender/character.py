@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 
 import bpy
 import numpy as np
@@ -112,8 +114,9 @@ def _skin(figure: Figure, armature: bpy.types.Object) -> bpy.types.Object:
     skin.parent = armature
     for name, weights in zip(figure.joint_names, figure.weights.T, strict=True):
         group = skin.vertex_groups.new(name=name)
-        for vertex in np.flatnonzero(weights).tolist():
-            group.add([vertex], weights[vertex], "REPLACE")
+        moved = np.flatnonzero(weights)
+        for weight, alike in groupby(sorted(zip(weights[moved].tolist(), moved.tolist(), strict=True)), itemgetter(0)):
+            group.add([vertex for _, vertex in alike], weight, "REPLACE")
     skin.modifiers.new("Armature", "ARMATURE").object = armature
     return skin
 

@@ -14,6 +14,7 @@ LINEAR, BEZIER = 1, 2  # of Keyframe.interpolation
 FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4  # of its handle types
 _POINTS = ("co", "handle_left", "handle_right")
 _CODES = ("interpolation", "handle_left_type", "handle_right_type", "type", "easing")
+# Codes go to and fro as unsigned bytes, which Blender copies ten times as fast as any other type.
 _AMOUNTS = ("back", "amplitude", "period")
 Table = dict[str, Array]  # a Keyframe attribute, and its value on every key
 
@@ -28,8 +29,10 @@ def dense(channels: list[Channel]) -> list[Keys]:
     """A key on every frame, but for fingers while they hold a shape."""
 
     def frames(channel: Channel) -> Array:
+        if not channel.finger or len(channel.values) == 1:
+            return np.arange(len(channel.values))
         moves = np.r_[True, np.abs(np.diff(channel.values, axis=0)).max(1) > 1e-5, True]
-        return np.flatnonzero(moves[1:] | moves[:-1] | (not channel.finger))
+        return np.flatnonzero(moves[1:] | moves[:-1])
 
     return [Keys(channel, frames(channel)) for channel in channels]
 
@@ -55,7 +58,7 @@ def curve_for(curves: bpy.types.ActionChannelbag, bone: str, data_path: str, ind
 def read(curve: bpy.types.FCurve, names: tuple[str, ...] = _POINTS + _CODES + _AMOUNTS) -> Table:
     table, count = {}, len(curve.keyframe_points)
     for name in names:
-        table[name] = np.empty((count, 2) if name in _POINTS else count, np.int32 if name in _CODES else np.float32)
+        table[name] = np.empty((count, 2) if name in _POINTS else count, np.uint8 if name in _CODES else np.float32)
         curve.keyframe_points.foreach_get(name, table[name].ravel())
     return table
 
@@ -64,14 +67,16 @@ def put(curve: bpy.types.FCurve, table: Table) -> None:
     curve.keyframe_points.clear()
     curve.keyframe_points.add(len(table["co"]))
     for name, values in table.items():
-        curve.keyframe_points.foreach_set(name, values.astype(np.int32 if name in _CODES else np.float32).ravel())
+        curve.keyframe_points.foreach_set(name, values.astype(np.uint8 if name in _CODES else np.float32).ravel())
     curve.update()
 
 
 def _tables(keys: Keys, start: int) -> Iterator[Table]:
     count = len(keys.frames)
-    for index, column in enumerate(keys.channel.values[keys.frames].T):
-        table = {"co": np.c_[start + keys.frames, column], "interpolation": np.full(count, LINEAR)}
+    points, linear = np.empty((keys.channel.values.shape[1], count, 2)), np.full(count, LINEAR, np.uint8)
+    points[..., 0], points[..., 1] = start + keys.frames, keys.channel.values[keys.frames].T
+    for index, own in enumerate(points):
+        table = {"co": own, "interpolation": linear}
         if keys.slopes is not None:
             way, thirds = np.c_[np.ones(count), keys.slopes[:, index]], np.diff(keys.frames)[:, None] / 3
             table["handle_left"] = table["co"] - way * np.r_[thirds[:1], thirds]
@@ -185,6 +190,9 @@ def fingerprint(action: bpy.types.Action) -> str:
     for curve in (c for layer in action.layers for s in layer.strips for b in s.channelbags for c in b.fcurves):
         settings = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
         digest.update(repr(settings).encode())
-        for values in read(curve, (*_POINTS, "interpolation")).values():
+        table = read(curve, ("co", "interpolation"))
+        for values in (
+            table | read(curve, _POINTS[1:]) if (table["interpolation"] == BEZIER).any() else table
+        ).values():
             digest.update(values.tobytes())
     return digest.hexdigest()

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, Z, dot, envelope, norm, smoothstep
+from .arrays import Array, Z, cross, dot, envelope, norm, smoothstep
 from .clip import Clip
 from .skeleton import ARMS, CHEST, ELBOWS, PELVIS, SHOULDERS, SIDE_SIGNS, SPINE1, SPINE2, TRUNK_LEVELS, WRISTS, Body
 
@@ -46,23 +47,27 @@ def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
     positions, pose = clip.positions(body), body.t_pose()
     points = arm_points(clip, body, positions).reshape(len(clip), -1, 3)
     shoulders, margin = pose[SHOULDERS].mean(0), body.arm_radius * np.tile(THICKNESS, 2)[:, None]
-    best = np.zeros_like(points)
-    for joint, centre, radii in slices(body):
-        local = (points - positions[:, joint, None]) @ clip.rotations[:, joint] - centre
-        place = np.abs(local[..., :2]) / (margin + radii)
-        depth = np.maximum((place**SQUARENESS).sum(-1) ** (1 / SQUARENESS), 1e-3)
-        level_with = smoothstep(2 - np.abs(local[..., 2]) / (0.11 * max(shoulders[2], 1e-6)))
-        push = (local * (1, 1, 0) * (np.maximum(1 / depth - 1, 0) * level_with)[..., None]) @ rot.inverse(
-            clip.rotations[:, joint]
-        )
-        best = np.where((dot(push, push) > dot(best, best))[..., None], push, best)
+    best, level = np.zeros_like(points), 0.11 * max(shoulders[2], 1e-6)
+    for joint, own in groupby(slices(body), key=lambda found: found[0]):
+        carried = (points - positions[:, joint, None]) @ clip.rotations[:, joint]
+        x, y, z = np.moveaxis(carried, -1, 0).copy()
+        for _, centre, radii in own:
+            sizes = margin + radii
+            boxed = (np.abs(x - centre[0]) < sizes[:, 0]) & (np.abs(y - centre[1]) < sizes[:, 1])
+            at = frame, point = np.nonzero(boxed & (np.abs(z - centre[2]) < 2 * level))
+            local = carried[at] - centre
+            place = np.abs(local[:, :2]) / sizes[point]
+            depth = np.maximum((place**SQUARENESS).sum(-1) ** (1 / SQUARENESS), 1e-3)
+            share = np.maximum(1 / depth - 1, 0) * smoothstep(2 - np.abs(local[:, 2]) / level)
+            push = rot.apply(clip.rotations[frame, joint], local * (1, 1, 0) * share[:, None])
+            best[at] = np.where((dot(push, push) > dot(best[at], best[at]))[:, None], push, best[at])
     return best.reshape(-1, 2, 5, 3), points.reshape(-1, 2, 5, 3) - positions[:, SHOULDERS, None]
 
 
 def _covering(turns: Array, fps: float) -> Array:
     """One smooth turn for each arm that does what any of its points asks for."""
-    turns = np.clip(turns, -MAX_TURN, MAX_TURN)
-    return envelope(np.maximum(turns, 0).max(2), 0.08 * fps) - envelope(np.maximum(-turns, 0).max(2), 0.08 * fps)
+    turns = np.clip(np.moveaxis(turns, 2, 0), -MAX_TURN, MAX_TURN).copy()
+    return envelope(turns.max(0, initial=0), 0.08 * fps) - envelope(-turns.min(0, initial=0), 0.08 * fps)
 
 
 def clear_arms(clip: Clip, body: Body) -> Clip:
@@ -72,14 +77,14 @@ def clear_arms(clip: Clip, body: Body) -> Clip:
         if norm(push).max() < 0.004 * body.scale:
             break
         if attempt % 2 == 0:
-            turns = np.cross(lever, push) @ chest / dot(lever, lever)[..., None]
+            turns = cross(lever, push) @ chest / dot(lever, lever)[..., None]
             clip = _turned(clip, rot.apply(chest, _covering(turns, clip.fps)))
         else:  # no turn of the shoulder takes a hand further from it, so the elbow opens too
             hinge = clip.rotations[:, SHOULDERS][..., 2] * np.array(SIDE_SIGNS)[:, None]
             bend = np.arccos(
                 np.clip(dot(*(clip.rotations[:, joints][..., 0] for joints in (SHOULDERS, ELBOWS))), -1, 1)
             )
-            sweep = np.cross(hinge[:, :, None], lever[:, :, 2:] - lever[:, :, :1])
+            sweep = cross(hinge[:, :, None], lever[:, :, 2:] - lever[:, :, :1])
             opening = _covering(np.maximum(dot(push[:, :, 2:], sweep), 0) / (dot(sweep, sweep) + 1e-9), clip.fps)
             clip = _turned(clip, hinge * np.minimum(opening, bend / 2)[..., None], ARMS[:, 1:])
     return clip
@@ -94,7 +99,7 @@ def lift_arms(clip: Clip, body: Body, floor: Array) -> Clip:
         if sunk.max() < 0.004 * body.scale:
             break
         lever = points - positions[:, SHOULDERS, None]
-        turns = np.cross(lever, Z) * (sunk / (dot(lever[..., :2], lever[..., :2]) + (0.2 * body.scale) ** 2))[..., None]
+        turns = cross(lever, Z) * (sunk / (dot(lever[..., :2], lever[..., :2]) + (0.2 * body.scale) ** 2))[..., None]
         clip = _turned(clip, _covering(turns, clip.fps))
     return clip
 

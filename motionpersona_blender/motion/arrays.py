@@ -1,10 +1,14 @@
 """Small array helpers. Time is always the first axis."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 Array = np.ndarray
 X, Y, Z = np.eye(3)
+_NEXT, _LAST = np.array([(1, 2, 0), (2, 0, 1)])
+_TILE = 32  # samples that are smoothed in one product of matrices
 
 
 def norm(v: Array) -> Array:
@@ -13,6 +17,11 @@ def norm(v: Array) -> Array:
 
 def dot(a: Array, b: Array) -> Array:
     return np.einsum("...i,...i->...", a, b)
+
+
+def cross(a: Array, b: Array) -> Array:
+    """As numpy's, without its overhead on a few vectors."""
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
 
 
 def unit(v: Array) -> Array:
@@ -24,20 +33,35 @@ def smoothstep(x: Array) -> Array:
     return x * x * (3 - 2 * x)
 
 
+@lru_cache(64)
+def _gaussian_rows(sigma: float) -> Array:
+    """The kernel for each of a tile's outputs, as a banded matrix."""
+    half = max(1, round(3 * sigma))
+    gaps = np.arange(_TILE + 2 * half) - half - np.arange(_TILE)[:, None]
+    rows = np.exp(-0.5 * (gaps / max(sigma, 1e-6)) ** 2) * (np.abs(gaps) <= half)
+    return rows / rows[0].sum()
+
+
 def smooth(x: Array, sigma: float, keep_slope: bool = False) -> Array:
     """Gaussian filter, `sigma` in samples. `keep_slope` leaves the two ends where they are."""
-    half = max(1, round(3 * sigma))
-    kernel = np.exp(-0.5 * (np.arange(-half, half + 1) / max(sigma, 1e-6)) ** 2)
-    width = [(half, half)] + [(0, 0)] * (x.ndim - 1)
-    padded = np.pad(x, width, "reflect", reflect_type="odd") if keep_slope else np.pad(x, width, "edge")
-    return sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum())
+    rows, flat = _gaussian_rows(float(sigma)), x.reshape(len(x), -1).astype(float, copy=False)
+    half = (rows.shape[1] - _TILE) // 2
+    before, after = half, half + -len(x) % _TILE
+    if keep_slope:
+        padded = np.pad(flat, [(before, after), (0, 0)], "reflect", reflect_type="odd")
+    else:
+        padded = flat.take(np.arange(-before, len(x) + after), 0, mode="clip")
+    tiles = sliding_window_view(padded, rows.shape[1], axis=0)[::_TILE].swapaxes(1, 2)
+    return (rows @ tiles).reshape(-1, flat.shape[1])[: len(x)].reshape(x.shape)
 
 
 def envelope(x: Array, sigma: float) -> Array:
     """A smooth curve that stays at or above `x`, but for the filter's far tails."""
     half = max(1, round(2 * sigma))
-    padded = np.pad(x, [(half, half)] + [(0, 0)] * (x.ndim - 1), "edge")
-    return smooth(sliding_window_view(padded, 2 * half + 1, axis=0).max(-1), sigma)
+    highest, width = x.take(np.arange(-half, len(x) + half), 0, mode="clip"), 1
+    while step := min(width, 2 * half + 1 - width):
+        highest, width = np.maximum(highest[step:], highest[:-step]), width + step
+    return smooth(highest, sigma)
 
 
 def sample(x: Array, at: Array) -> Array:

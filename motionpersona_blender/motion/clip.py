@@ -7,7 +7,7 @@ import numpy as np
 
 from . import rotations as rot
 from .arrays import Array, sample, sample_cubic
-from .skeleton import JOINTS, PARENTS, Body
+from .skeleton import JOINTS, Body
 
 FPS = 30.0
 
@@ -35,11 +35,9 @@ class Clip:
 
     def positions(self, body: Body) -> Array:
         """(frames, 22, 3) joint positions on that body."""
-        out = np.empty((len(self), len(JOINTS), 3))
-        out[:, 0] = self.root + self.rotations[:, 0] @ body.offsets[0]
-        for joint, parent in enumerate(PARENTS[1:], 1):
-            out[:, joint] = out[:, parent] + self.rotations[:, parent] @ body.offsets[joint]
-        return out
+        return self.root[:, None] + (self.rotations.reshape(-1, 9 * len(JOINTS)) @ body.levers).reshape(
+            -1, len(JOINTS), 3
+        )
 
     def sampled(self, at: Array, fps: float) -> "Clip":
         """At fractional frames, which follow one another at that rate."""

@@ -111,8 +111,8 @@ def _correction(soles: Array, down: Array, pinned: Array, floors: Array, scale: 
     heights = soles[..., 2]
     lowest = heights.min(1)
     middle = heights[1:] + heights[:-1]
-    pivot = np.exp((middle.min(1, keepdims=True) - middle) / (0.003 * scale))
-    slip = np.einsum("tp,tpi->ti", pivot / pivot.sum(1, keepdims=True), np.diff(soles[..., :2], axis=0))
+    pivot = np.exp(np.maximum((middle.min(1, keepdims=True) - middle) / (0.003 * scale), -30))
+    slip = rot.apply(np.diff(soles.swapaxes(1, 2)[:, :2], axis=0), pivot) / pivot.sum(1, keepdims=True)
     slid = np.concatenate([np.zeros((1, 2)), slip.cumsum(0)])
     shift, ground = np.zeros((len(soles), 3)), np.array(floors)
     for start, stop in runs(down):

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..resources import read_presets
 from . import rotations as rot
-from .arrays import Array, dot, unit
+from .arrays import Array, cross, dot, unit
 from .rig import Rig
 from .skeleton import SIDE_SIGNS, WRISTS
 
 RELAXED = "relaxed"
 FINGERS = ("index", "middle", "ring", "pinky", "thumb")
+_known: WeakKeyDictionary[Rig, dict[str, list[tuple[int, int, Array]]]] = WeakKeyDictionary()
 
 
 @cache
@@ -37,10 +39,13 @@ def finger_poses(rig: Rig, shares: Array | None = None) -> dict[int, Array]:
     """Each finger bone's (frames, 3, 3) rotation from rest in its own axes. Without shares, one relaxed frame."""
     shares = shaped(np.zeros((1, 2)), RELAXED) if shares is None else shares
     turns: dict[int, Array] = {}
-    for index, shape in enumerate(shapes().values()):
-        for side, bone, turn in _turns(rig, shape) if shares[..., index].any() else ():
-            turns[bone] = turns.get(bone, 0) + np.outer(shares[:, side, index], turn)
-    return {bone: rot.from_vector(turn) for bone, turn in turns.items()}
+    known = _known.setdefault(rig, {})
+    for index, (name, shape) in enumerate(shapes().items()):
+        if shares[..., index].any():
+            known[name] = known.get(name) or list(_turns(rig, shape))
+            for side, bone, turn in known[name]:
+                turns[bone] = turns.get(bone, 0) + shares[:, side, index, None] * turn
+    return dict(zip(turns, rot.from_vector(np.array([*turns.values()])), strict=True)) if turns else {}
 
 
 def _turns(rig: Rig, shape: dict[str, Any]) -> Iterator[tuple[int, int, Array]]:
@@ -52,20 +57,18 @@ def _turns(rig: Rig, shape: dict[str, Any]) -> Iterator[tuple[int, int, Array]]:
         if not knuckles:
             continue
         along = unit(np.mean(knuckles, 0) - heads[rig.joints[wrist]])
-        palm = unit(np.cross(knuckles[-1] - knuckles[0], along)) * sign if len(knuckles) > 1 else -turns[wrist, 2]
-        hinge = np.cross(along, palm)
+        palm = unit(cross(knuckles[-1] - knuckles[0], along)) * sign if len(knuckles) > 1 else -turns[wrist, 2]
+        hinge = cross(along, palm)
         for name, bones in fingers.items():
             before = direction = along
             for index, (bone, degrees) in enumerate(zip(bones, shape[name], strict=False)):
                 if index + 1 < len(bones):
                     direction = unit(heads[bones[index + 1]] - heads[bone])
                 if name == "thumb":
-                    turn = unit(np.cross(direction, along + 0.6 * palm - sign * hinge * 0.5 * index)) * np.radians(
-                        degrees
-                    )
+                    turn = unit(cross(direction, along + 0.6 * palm - sign * hinge * 0.5 * index)) * np.radians(degrees)
                 else:
-                    curl = np.arctan2(dot(np.cross(before, direction), hinge), dot(before, direction))
+                    curl = np.arctan2(dot(cross(before, direction), hinge), dot(before, direction))
                     turn = hinge * max(np.radians(degrees) - curl, -np.pi * (shape["id"] != RELAXED))
-                    turn = turn + palm * shape["closing"] * dot(np.cross(direction, along), palm) * (index == 0)
+                    turn = turn + palm * shape["closing"] * dot(cross(direction, along), palm) * (index == 0)
                 yield WRISTS.index(wrist), bone, unit(rig.rest[bone, :3, :3].T) @ turn
                 before = direction

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from ..errors import Refusal
 from ..resources import PRESETS
@@ -48,6 +48,11 @@ def match_names(names: Sequence[str], deforming: Collection[int] = ()) -> Found:
 
     Of several bones with a fitting name, one that deforms the skin is taken, and then the shortest.
     """
+    return dict(_matched(tuple(names), frozenset(deforming)))
+
+
+@lru_cache(16)
+def _matched(names: tuple[str, ...], deforming: frozenset[int]) -> Found:
     order = sorted(range(len(names)), key=lambda bone: (bone not in deforming, len(names[bone])))
     spellings = [(bone, plain(names[bone])) for bone in order]
     spellings += [(bone, plain(bare)) for bone in order if (bare := re.sub(r"_\d+$", "", names[bone])) != names[bone]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import rotations as rot
-from .arrays import Array, Z, dot, norm, smooth, smoothstep, unit
+from .arrays import Array, Z, cross, dot, norm, smooth, smoothstep, unit
 from .clip import Clip
 from .skeleton import ANKLES, HIPS, KNEES, LEGS, PELVIS, TOES, Body
 
@@ -23,7 +23,9 @@ def sole_points(clip: Clip, body: Body, positions: Array, side: int) -> Array:
     sole, joints = body.soles[side], LEGS[side, 1:]
     frames = np.concatenate([clip.rotations[:, joints], positions[:, joints, :, None]], -1)
     local = np.concatenate([sole.points, np.ones((len(sole.points), 3, 1))], -1) * sole.weights[..., None]
-    return local.reshape(-1, 12) @ frames.transpose(0, 1, 3, 2).reshape(-1, 12, 3)
+    # One product for all frames. It leaves the points of each coordinate side by side, where they are quick to search.
+    flat = frames.swapaxes(1, 2).reshape(-1, 12) @ local.reshape(-1, 12).T
+    return flat.reshape(len(clip), 3, -1).swapaxes(1, 2)
 
 
 def sole_heights(clip: Clip, body: Body) -> Array:
@@ -47,7 +49,7 @@ def _cover(x: Array, sigma: float) -> Array:
 def lift_heels(clip: Clip, body: Body, ankles: Array, down: Array) -> Clip:
     """A trailing foot that is out of reach rises onto its toes, which spares the hips a dip."""
     gap, feet = ankles - hip_positions(clip, body), clip.rotations[:, ANKLES]
-    behind = smoothstep(dot(gap, np.cross(Z, feet[..., 0])) / body.leg / 0.15 - 0.6)
+    behind = smoothstep(dot(gap, cross(Z, feet[..., 0])) / body.leg / 0.15 - 0.6)
     lever = max(float(-body.offsets[TOES[0], 1]), 0.1 * body.scale)
     lift = _cover(np.minimum((norm(gap) - _reach(body)) / lever, MAX_HEEL_LIFT) * behind * down, 0.05 * clip.fps)
     rotations = clip.rotations.copy()
@@ -85,9 +87,9 @@ def reach_ankles(clip: Clip, body: Body, ankles: Array) -> Clip:
     hinge = (clip.rotations[:, HIPS] + clip.rotations[:, KNEES])[..., 0]
     hinge = unit(hinge - line * dot(hinge, line)[..., None])
     along = (distance**2 + thigh**2 - shin**2) / (2 * distance)
-    knee = line * along[..., None] + np.cross(line, hinge) * np.sqrt(np.maximum(thigh**2 - along**2, 0))[..., None]
+    knee = line * along[..., None] + cross(line, hinge) * np.sqrt(np.maximum(thigh**2 - along**2, 0))[..., None]
     rotations = clip.rotations.copy()
     for joints, bone in ((HIPS, knee), (KNEES, line * distance[..., None] - knee)):
         up = -unit(bone)
-        rotations[:, joints] = np.stack([hinge, np.cross(up, hinge), up], -1)
+        rotations[:, joints] = np.stack([hinge, cross(up, hinge), up], -1)
     return replace(clip, rotations=rotations)

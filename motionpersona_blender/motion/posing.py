@@ -8,7 +8,7 @@ from . import rotations as rot
 from .arrays import Array, unit
 from .clip import Clip
 from .rig import Rig
-from .skeleton import HIPS, MISSING, PARENTS
+from .skeleton import HIPS, MISSING, PARENTS, levers
 
 
 class Drive(NamedTuple):
@@ -28,12 +28,11 @@ def _axes(matrices: Array) -> Array:
 def local_poses(rig: Rig, drives: list[Drive], clip: Clip) -> list[tuple[Array, Array]]:
     """For each drive, its bone's (frames, 3, 3) rotation and (frames, 3) location."""
     rest, moved = rig.joint_rest(), clip.rotations @ rig.turns
-    places = np.empty((len(clip), *rest.shape))
-    places[:, 0] = clip.root + moved[:, 0] @ (rest[0] - rest[HIPS].mean(0))
+    offsets = rest - np.r_[rest[HIPS].mean(0, keepdims=True), rest[list(PARENTS[1:])]]
     for joint, parent in enumerate(PARENTS[1:], 1):
-        places[:, joint] = places[:, parent] + moved[:, parent] @ (rest[joint] - rest[parent])
         if rig.joints[joint] == MISSING:
             moved[:, joint] = moved[:, parent]
+    places = clip.root[:, None] + (moved.reshape(len(clip), -1) @ levers(offsets)).reshape(len(clip), -1, 3)
     poses = []
     for bone, joint, above, location_axes, inherits_rotation in drives:
         head, axes, change = rig.rest[bone, :3, 3], _axes(rig.rest[bone]), moved[:, joint]

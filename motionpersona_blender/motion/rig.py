@@ -1,6 +1,5 @@
 """A character's own skeleton and skin as plain arrays, and measuring it as a Body."""
 
-import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -37,9 +36,12 @@ from .tpose import joint_positions, t_pose_turns, unposed
 # Armour, a cape or a cartoon belly counts as trunk only until hanging arms stand out by this much.
 MAX_ARM_HANG = np.radians(25)
 TRUNK_SLACK = 1.06  # a posed trunk bulges past its slices at rest
+_PITCH, _ROLL = np.meshgrid(np.radians(np.r_[-40:-6:6, -6:6:1.5, 6:100:6]), np.radians([-25, -8, -2, 0, 2, 8, 25]))
+_UPS = (rot.about(0, _PITCH) @ rot.about(1, _ROLL))[..., 2, :].reshape(-1, 3).astype(np.float32)
+_LEANS, _BENDS = rot.about(0, np.array([0.4, 0.0, -0.4])), rot.about(0, np.array([0.0, 0.3, 0.6, 0.85]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rig:
     """Everything is in the world, in the rest pose."""
 
@@ -53,6 +55,10 @@ class Rig:
 
     def owners(self) -> list[int]:
         """For each bone, the joint that carries it."""
+        return self._owners
+
+    @cached_property
+    def _owners(self) -> list[int]:
         lines = (ancestry(bone, self.parents) for bone in range(len(self.names)))
         return [next((self.joints.index(b) for b in line[::-1] if b in self.joints), PELVIS) for line in lines]
 
@@ -112,12 +118,7 @@ def _sole(rig: Rig, weights: Array, offsets: Array, side: int, scale: float) -> 
     mine &= points[:, 1, 2] <= max(points[mine, 1, 2].min() + 0.05 * scale, 0)
     points, carried = points[mine], carried[mine] / carried[mine].sum(1, keepdims=True)
     # Keep the vertices that come lowest at some tilt of the foot, lean of the shin and bend of the toes.
-    pitch, roll = np.meshgrid(np.radians(np.r_[-40:-6:6, -6:6:1.5, 6:100:6]), np.radians([-25, -8, -2, 0, 2, 8, 25]))
-    ups = (rot.about(0, pitch) @ rot.about(1, roll))[..., 2, :].reshape(-1, 3)
-    lowest = []
-    for lean, bend in itertools.product((-0.4, 0.0, 0.4), (0.0, 0.3, 0.6, 0.85)):
-        shin, toes = points[:, 1] @ rot.about(0, lean).T, points[:, 2] @ rot.about(0, -bend).T + ball
-        posed = np.einsum("vj,jvc->vc", carried, [shin, points[:, 1], toes])
-        lowest.append((posed @ ups.T).argmin(0))
-    keep = np.unique(lowest)
+    shin, foot, toes = (carried[:, [part]] * points[:, index] for part, index in enumerate((1, 1, 2)))
+    posed = (shin @ _LEANS)[:, None] + toes @ _BENDS + foot + carried[:, 2:] * ball
+    keep = np.unique((_UPS @ posed.astype(np.float32).swapaxes(2, 3)).argmin(-1))
     return Sole(points[keep], carried[keep])

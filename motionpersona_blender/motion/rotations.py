@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .arrays import Array, dot, norm, unit
+from .arrays import Array, cross, dot, norm, unit
 
 
 def apply(rotation: Array, v: Array) -> Array:
-    return (rotation @ v[..., None])[..., 0]
+    return np.einsum("...ij,...j->...i", rotation, v)
 
 
 def inverse(rotation: Array) -> Array:
@@ -23,30 +23,35 @@ def about(axis: int, angle: Array | float) -> Array:
     return out
 
 
+def _matrix(w: Array, x: Array, y: Array, z: Array) -> Array:
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = x * x, y * y, z * z, x * y, x * z, y * z, w * x, w * y, w * z
+    cells = np.array([
+        0.5 - yy - zz, xy - wz, xz + wy,
+        xy + wz, 0.5 - xx - zz, yz - wx,
+        xz - wy, yz + wx, 0.5 - xx - yy,
+    ])  # fmt: skip
+    return np.multiply(np.moveaxis(cells, 0, -1), 2, order="C").reshape(*np.shape(w), 3, 3)
+
+
 def from_quaternion(q: Array) -> Array:
-    w, x, y, z = np.moveaxis(unit(q), -1, 0)
-    cells = (
-        0.5 - y * y - z * z, x * y - w * z, x * z + w * y,
-        x * y + w * z, 0.5 - x * x - z * z, y * z - w * x,
-        x * z - w * y, y * z + w * x, 0.5 - x * x - y * y,
-    )  # fmt: skip
-    return 2 * np.stack(cells, -1).reshape(*q.shape[:-1], 3, 3)
+    return _matrix(*np.moveaxis(unit(q), -1, 0).copy())
 
 
 def to_quaternion(rotation: Array) -> Array:
     """The quaternion with w >= 0."""
-    xx, xy, xz, yx, yy, yz, zx, zy, zz = np.moveaxis(rotation.reshape(*rotation.shape[:-2], 9), -1, 0)
-    cells = (
-        1 + xx + yy + zz, zy - yz, xz - zx, yx - xy,
-        zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx,
-        xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy,
-        yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz,
-    )  # fmt: skip
-    # This is 4 q q^T. Any row is a multiple of q, and the one with the largest diagonal is the most exact.
-    outer = np.stack(cells, -1).reshape(*xx.shape, 4, 4)
-    best = np.einsum("...ii->...i", outer).argmax(-1)
-    q = unit(np.take_along_axis(outer, best[..., None, None], -2)[..., 0, :])
-    return np.where(q[..., :1] < 0, -q, q)
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = rotation.reshape(-1, 9).T.copy()
+    q = np.stack([1 + xx + yy + zz, zy - yz, xz - zx, yx - xy], -1)
+    if len(far := np.flatnonzero(q[:, 0] < 0.1)):
+        # That is a row of 4 q q^T, and so a multiple of q. Near a half turn, another row is more exact.
+        xx, xy, xz, yx, yy, yz, zx, zy, zz = rotation.reshape(-1, 9)[far].T
+        rows = np.array([
+            (zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
+            (xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
+            (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
+        ])  # fmt: skip
+        best = rows[np.argmax([xx, yy, zz], 0), :, np.arange(len(far))]
+        q[far] = np.where(best[:, :1] < 0, -best, best)
+    return unit(q).reshape(*rotation.shape[:-2], 4)
 
 
 def unflip(q: Array) -> Array:
@@ -56,20 +61,21 @@ def unflip(q: Array) -> Array:
 
 
 def from_vector(v: Array) -> Array:
-    half = norm(v)[..., None] / 2
-    return from_quaternion(np.concatenate([np.cos(half), v * 0.5 * np.sinc(half / np.pi)], -1))
+    angle = np.maximum(norm(v), 1e-12)
+    return _matrix(np.cos(angle / 2), *np.multiply(np.moveaxis(v, -1, 0), np.sin(angle / 2) / angle, order="C"))
 
 
 def to_vector(rotation: Array) -> Array:
     q = to_quaternion(rotation)
-    return unit(q[..., 1:]) * 2 * np.arctan2(norm(q[..., 1:]), q[..., 0])[..., None]
+    sine = np.maximum(norm(q[..., 1:]), 1e-12)
+    return q[..., 1:] * (2 * np.arctan2(sine, q[..., 0]) / sine)[..., None]
 
 
 def between(a: Array, b: Array) -> Array:
     """The shortest rotation that turns direction `a` into `b`."""
     a, b = np.broadcast_arrays(unit(a), unit(b))
-    q = np.concatenate([1 + dot(a, b)[..., None], np.cross(a, b)], -1)
-    square = np.cross(a, np.eye(3)[np.abs(a).argmin(-1)])
+    q = np.concatenate([1 + dot(a, b)[..., None], cross(a, b)], -1)
+    square = cross(a, np.eye(3)[np.abs(a).argmin(-1)])
     half_turn = np.concatenate([np.zeros_like(q[..., :1]), square], -1)
     return from_quaternion(np.where(q[..., :1] < 1e-12, half_turn, q))
 

@@ -1,6 +1,7 @@
 """SMPL-X's 22 body joints, and a Body: those joints with one character's sizes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,15 @@ class Sole(NamedTuple):
     weights: Array  # (points, 3 joints)
 
 
+def levers(offsets: Array) -> Array:
+    """(22 * 9, 22 * 3). Each offset turns with the joint's parent, and the pelvis's with itself."""
+    arms = np.zeros((len(JOINTS), len(JOINTS), 3))
+    for joint, parent in enumerate(np.maximum(PARENTS, 0)):
+        arms[joint] = arms[parent]
+        arms[joint, parent] += offsets[joint]
+    return np.einsum("jpk,ab->pakjb", arms, np.eye(3)).reshape(9 * len(JOINTS), -1)
+
+
 @dataclass(frozen=True)
 class Body:
     offsets: Array  # (22, 3) from the parent in a T-pose; the pelvis, from the midpoint of the hip joints
@@ -42,7 +52,12 @@ class Body:
     trunk: Array  # (levels, 3) at each of TRUNK_LEVELS: half width, front Y, back Y
     arm_radius: float
 
-    @property
+    @cached_property
+    def levers(self) -> Array:
+        """The matrix that takes a frame's rotations to its joints' places from the root, both flattened."""
+        return levers(self.offsets)
+
+    @cached_property
     def leg(self) -> float:
         return float(norm(self.offsets[KNEES + ANKLES]).sum() / 2)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import Refusal
 from . import rotations as rot
-from .arrays import Array, X, Y, Z, dot, norm, unit
+from .arrays import Array, X, Y, Z, cross, dot, norm, unit
 from .skeleton import (
     ANKLES,
     ARMS,
@@ -71,7 +71,7 @@ def _frame(across: Array, up: Array) -> Array:
     """The turn that takes `up` to Z, and `across` as near to X as it then can."""
     up = unit(up)
     across = unit(across - up * dot(across, up))
-    return np.stack([across, np.cross(up, across), up])
+    return np.stack([across, cross(up, across), up])
 
 
 def unposed(turns: Array, rest: Array, bones: Sequence[int], vertices: Array, owners: Array) -> Array:
@@ -104,7 +104,7 @@ def unposed(turns: Array, rest: Array, bones: Sequence[int], vertices: Array, ow
         ):
             first, second = unit(rest[lower] - rest[upper]), unit(rest[end] - rest[lower])
             turn = rot.between(turns[base] @ first, direction) @ turns[base]
-            if norm(bend := np.cross(first, second)) > 0.25:  # a bent limb shows which way its hinge lies
+            if norm(bend := cross(first, second)) > 0.25:  # a bent limb shows which way its hinge lies
                 turn = _frame(hinge, direction).T @ _frame(bend, first)
             turns[upper], turns[[lower, end]] = turn, rot.between(turn @ second, direction) @ turn
         ankle, toe = LEGS[side, 2:]
