@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from .motion.treading import levelled, tread
 from .planning import route, routing
 from .planning.passage import DROP, UNEVEN, Build, Passage, examine, floored, lengths, trace, widest
 from .planning.scenery import Scenery
-from .planning.surveying import Reader, Region, evenly, survey
+from .planning.surveying import Piece, Reader, Region, evenly, survey
 from .planning.things import Thing
 
 BESIDE = 0.6  # how far from its way a body can touch things, at the reference leg length
@@ -30,13 +31,25 @@ def _way(clip: Clip, floor: Array) -> Array:
     return np.c_[smooth(clip.root[:, :2], 0.3 * clip.fps, keep_slope=True), floor]
 
 
+def _nothing(region: Region) -> Job[list[Piece]]:
+    yield 0.0
+    return []
+
+
+class Seen(NamedTuple):
+    region: Region
+    scenery: Scenery | None  # None where all that is there lies between these heights
+    low: float = np.inf
+    high: float = -np.inf
+
+
 @dataclass
 class Venue:
     read: Reader
     body: Body
     build: Build
     crown: float  # the top of the head, above its joint
-    seen: tuple[Region, Scenery] | None = None  # the last survey
+    seen: Seen | None = None  # the last survey
 
     @staticmethod
     def of(read: Reader, rig: Rig, body: Body) -> "Venue":
@@ -48,26 +61,36 @@ class Venue:
 
     @staticmethod
     def bare(body: Body) -> "Venue":
-        return Venue(lambda region: [], body, Build.of(body, 2 * body.leg), 0.0)
+        return Venue(_nothing, body, Build.of(body, 2 * body.leg), 0.0)
+
+    def survey(self, region: Region) -> Job[Scenery]:
+        scenery = yield from survey((yield from self.read(region)), region)
+        self.seen = Seen(region, scenery)
+        return scenery
 
     def near(self, line: Array) -> Job[Scenery | None]:
         """None if there is nothing near a line but a level floor at its own height."""
-        scale = self.body.scale
+        scale, seen = self.body.scale, self.seen
         corners = line[::8, None] + BESIDE * scale * np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)])
-        if not (self.seen and self.seen[0].meets(corners, corners).all()):
-            region = Region(line, 1.2 * BESIDE * scale, scale)
-            pieces, low, high = self.read(region), line[:, 2].max() - UNEVEN * scale, line[:, 2].min() + UNEVEN * scale
-            if all(low < piece.triangles[..., 2].min() and piece.triangles[..., 2].max() < high for piece in pieces):
-                return None
-            if lengths(line)[-1] > MAX_LENGTH * scale:
-                raise Refusal(f"Among meshes a way may be {MAX_LENGTH * scale:.0f} m long: turn off See the Scene")
-            self.seen = region, (yield from survey(pieces, region))
-        return self.seen[1]
+        least, most = line[:, 2].max() - UNEVEN * scale, line[:, 2].min() + UNEVEN * scale
+        if seen and seen.region.meets(corners, corners).all() and least < seen.low and seen.high < most:
+            return seen.scenery
+        region = Region(line, 1.2 * BESIDE * scale, scale)
+        pieces = yield from self.read(region)
+        low = min((piece.triangles[..., 2].min() for piece in pieces), default=np.inf)
+        high = max((piece.triangles[..., 2].max() for piece in pieces), default=-np.inf)
+        if least < low and high < most:
+            self.seen = Seen(region, None, low, high)
+        elif lengths(line)[-1] > MAX_LENGTH * scale:
+            raise Refusal(f"Among meshes a way may be {MAX_LENGTH * scale:.0f} m long: turn off See the Scene")
+        else:
+            self.seen = Seen(region, (yield from survey(pieces, region)))
+        return self.seen.scenery
 
     def passage(self, line: Array) -> Job[Passage | None]:
         points = route.calm(line / self.body.scale) * self.body.scale
         scenery = yield from self.near(points)
-        return examine(scenery, points, self.build) if scenery else None
+        return (yield from examine(scenery, points, self.build)) if scenery else None
 
     def direction(self, line: Array) -> Passage | None:
         """For `Direction.passage`. It is quick for a line whose course has been found."""
@@ -81,7 +104,7 @@ class Venue:
             return line, ""
         if not go_round:
             return line, f"Warning: the path {passage.warning()}. Move it, or turn on Go Round Obstacles"
-        line = yield from routing.round_about(self.read, passage.points, passage.troubles, self.build)
+        line = yield from routing.round_about(self.survey, passage.points, passage.troubles, self.build)
         yield from self.near(line)
         return line, f"The path {passage.warning()}, so the walk goes round"
 
@@ -94,19 +117,19 @@ class Venue:
                 and (passage.troubles or passage.narrow.any() or abs(passage.points[-1, 2] - end[2]) > self.build.step)
             ):
                 return line
-        return (yield from routing.find(self.read, start, end, self.build, what))
+        return (yield from routing.find(self.survey, start, end, self.build, what))
 
     def route_to(self, start: Array, thing: Thing) -> Job[Array]:
         """To the nearest place beside it, or to the very place of a marker."""
         if len(thing.corners) == 1:
             return (yield from self.route_to_point(start, thing.centre, f"'{thing.name}'"))
         goal = partial(thing.beside, build=self.build)
-        return (yield from routing.find(self.read, start, thing.centre, self.build, f"'{thing.name}'", goal))
+        return (yield from routing.find(self.survey, start, thing.centre, self.build, f"'{thing.name}'", goal))
 
     def route_over(self, start: Array, thing: Thing) -> Job[Array]:
         """Up stairs or a ramp, or down if it starts at the top."""
         goal = partial(thing.across, start=start, build=self.build)
-        return routing.find(self.read, start, thing.centre, self.build, f"the other end of '{thing.name}'", goal)
+        return routing.find(self.survey, start, thing.centre, self.build, f"the other end of '{thing.name}'", goal)
 
     def grounded(self, place: Array) -> Job[Array]:
         """On the mesh that lies under it, if any does."""
@@ -124,9 +147,9 @@ class Venue:
         scale, points = self.body.scale, _way(clip, floor)
         line, along = evenly(points, route.STEP * scale), lengths(points)
         scenery = yield from self.near(line)
-        if scenery is None or not (passage := examine(scenery, line, self.build)).changes:
+        if scenery is None or not (passage := (yield from examine(scenery, line, self.build))).changes:
             return locked(clip, self.body, floor, poses), floor
-        ground = floored(scenery, line, self.build)
+        ground = yield from floored(scenery, line, self.build)
 
         def surface(near: Array) -> tuple[Array, Array]:
             heights, slopes = ground.surface(near + self.build.step * Z)
@@ -136,13 +159,16 @@ class Venue:
         clip = locked(clip, self.body, floor, level if passage.uneven else poses)
         yield 0.5
         if passage.uneven:
-            passage = examine(ground, line, self.build)
+            passage = yield from examine(ground, line, self.build)
             points[:, 2] = np.interp(along, lengths(line), passage.way[:, 2])
-            clip, points = tread(clip, self.body, surface, points, floor, poses.frames if poses else np.zeros(0, int))
+            pins = poses.frames if poses else np.zeros(0, int)
+            clip, points = yield from tread(clip, self.body, surface, points, floor, pins)
         at = lengths(points) / max(lengths(points)[-1], 1e-9) * (len(line) - 1)
         slope = sample(smooth(np.gradient(passage.way[:, 2]), 0.2 / route.STEP), at) / (route.STEP * scale)
         clip = bend(clip, LEAN * np.clip(slope, 0, 0.8))
         low = np.where(passage.headroom < self.build.height, passage.points[:, 2] + passage.headroom, 1e9)
         # A stooping head is ahead of the hips.
-        clip = duck(clip, self.body, self.crown, sample(-widest(-low, round(0.3 / route.STEP)), at + 0.2 / route.STEP))
+        ceilings = sample(-widest(-low, round(0.3 / route.STEP)), at + 0.2 / route.STEP)
+        clip = yield from duck(clip, self.body, self.crown, ceilings)
+        yield 0.9
         return pass_through(clip, poses, TOUCH_UP_S) if poses else clip, points[:, 2]

@@ -20,11 +20,11 @@ REGION = Region(np.array([(-1.0, 0, 0), (1, 0, 0)]), 2.0, 1.0)
 
 
 def seen(region=REGION):
-    return finish(survey(scenery.pieces(bpy.context, region), region))
+    return finish(survey(finish(scenery.pieces(region)), region))
 
 
 def names():
-    return {piece.name for piece in scenery.pieces(bpy.context, REGION)}
+    return {piece.name for piece in finish(scenery.pieces(REGION))}
 
 
 @pytest.mark.parametrize("seed", range(5))

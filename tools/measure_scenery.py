@@ -40,7 +40,7 @@ def _hills(millions: int, whole: bool) -> None:
 
 
 def _read() -> Job[Scenery]:
-    return (yield from survey(scenery.pieces(bpy.context, REGION), REGION))
+    return (yield from survey((yield from scenery.pieces(REGION)), REGION))
 
 
 def _timed() -> tuple[float, float]:

@@ -51,12 +51,14 @@ def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     floor = standing.floor_by(scenery, thing, shot.floor, build)
     top = seats.surface(scenery, thing, floor, build, "lie on" if to_lie else "sit on")
     lying = _lying_place(top, shot, thing.name) if to_lie else None
+    yield 0.0
     found = [seat for seat in seats.seats(scenery, top, build) if not lying or abs(dot(seat.forward, lying[1])) < 0.5]
     if not found:
         raise Refusal(f"'{thing.name}' has no place that is wide and deep enough to sit on")
     before = np.array(
         [np.r_[seat.edge[:2], floor] + seat.forward * (seat.apron + build.wide + 0.1 * scale) for seat in found]
     )
+    yield 0.0
     before, room = standing.footing(scenery, before, build, build.wide)
     wanted = lying[0] if lying else top.points.mean(0)
     costs = (
@@ -121,7 +123,7 @@ def rise(shot: Shot, stay: Stay, step: Step, rng: np.random.Generator, fully: bo
         shot.seat = None
 
 
-def fitted(clip: Clip, setting: Setting, stay: Stay) -> Clip:
+def fitted(clip: Clip, setting: Setting, stay: Stay) -> Job[Clip]:
     """The model sits as high as it can and roughly where it is told. This puts it on the very seat."""
     first, body = stay.changes[0][1], setting.venue.body
     last = stay.changes[-1][2] if stay.changes[-1][0] == STANDING else len(clip)
@@ -143,7 +145,9 @@ def fitted(clip: Clip, setting: Setting, stay: Stay) -> Clip:
         before = posture
     room = stay.seat.depth - dot(stay.seat.edge - stay.hips, stay.seat.forward)
     reclines = [(start - first, stop - first) for posture, start, stop in stay.changes if posture == LYING]
-    own = sitting.seat(own, body, setting.skin, shares[SEATED], stay.hips, stay.seat.forward, room, stay.under)
+    own = yield from sitting.seat(
+        own, body, setting.skin, shares[SEATED], stay.hips, stay.seat.forward, room, stay.under
+    )
     if reclines:
-        own = sitting.rest(own, body, setting.skin, shares[LYING], stay.under)
+        own = yield from sitting.rest(own, body, setting.skin, shares[LYING], stay.under)
     return joined([clip.cut(0, first), own, clip.cut(last, len(clip))])

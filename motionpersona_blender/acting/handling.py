@@ -52,16 +52,15 @@ def _surface(parts: list[Part]) -> Array:
     return (a + ROUNDS[:, :1] * (b - a + ROUNDS[:, 1:] * (c - b))).reshape(-1, 3)
 
 
-def _take(setting: Setting, thing: Thing) -> list[Part]:
+def _take(setting: Setting, thing: Thing) -> Job[list[Part]]:
     """Out of the set."""
     scale, size = setting.venue.body.scale, float((thing.high - thing.low).max())
     if not thing.parts or size > 1.5 * LARGEST * scale:
         raise Refusal(
             f"'{thing.name}' " + (f"is too large to carry: {size:.1f} m" if thing.parts else "has no mesh to hold")
         )
-    parts = [
-        part for part in setting.read(Region(np.array([thing.centre] * 2), size, scale)) if part.name in thing.parts
-    ]
+    near = yield from setting.read(Region(np.array([thing.centre] * 2), size, scale))
+    parts = [part for part in near if part.name in thing.parts]
     if not parts:
         raise Refusal(f"'{thing.name}' is held already")
     setting.move(thing, [])
@@ -91,7 +90,7 @@ def _touch(
 def pick_up(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     setting = shot.setting
     thing, build = setting.find(step.target, shot.place), setting.venue.build
-    parts = _take(setting, thing)
+    parts = yield from _take(setting, thing)
     points, busy = _surface(parts), {side for carry in setting.held for side in carry.hold.sides}
     centre = (points.min(0) + points.max(0)) / 2
     both = step.side == "both" or (not step.side and np.ptp(points[:, :2], axis=0).min() > ONE_HAND * build.scale)
@@ -102,16 +101,17 @@ def pick_up(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
         )
     scenery = yield from setting.survey(thing)
     floor = standing.floor_by(scenery, thing, shot.floor, build)
-    if not (options := standing.reaching(scenery, centre[None], floor, shot.place, build, points - centre)):
+    options = yield from standing.reaching(scenery, centre[None], floor, shot.place, build, points - centre)
+    if not options:
         raise Refusal(f"'{thing.name}' is out of this character's reach: too high, or with no place to stand near it")
     lift = centre[2] - points[:, 2].min()
     touch = yield from _touch(shot, step, scenery, options, sides, lift, f"'{thing.name}'", rng)
     setting.carries.append(Carry(thing, parts, Hold(sides, points - centre, touch)))
 
 
-def carry_on(shot: Shot, thing: Thing, sides: list[int]) -> None:
+def carry_on(shot: Shot, thing: Thing, sides: list[int]) -> Job[None]:
     """With something that is in the hand when the shot begins."""
-    parts = _take(shot.setting, thing)
+    parts = yield from _take(shot.setting, thing)
     points = _surface(parts)
     centre = (points.min(0) + points.max(0)) / 2
     touch = Touch(0, centre, shot.yaw, lambda points: np.full(points.shape[:-1], -np.inf))
@@ -140,7 +140,8 @@ def put_down(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
         scenery, floor, what = (yield from setting.survey(Thing("", frozenset(), around))), shot.floor, "the floor"
         around[:, 2] = np.maximum(scenery.ground(around + (0.3 if step.target else 1.2) * build.scale * Z), floor)
         spots = standing.level_spots(scenery, around, floor, radius, 2 * lift, build)[:1]
-    if not (options := standing.reaching(scenery, spots + lift * Z, floor, shot.place, build, hold.points)):
+    options = yield from standing.reaching(scenery, spots + lift * Z, floor, shot.place, build, hold.points)
+    if not options:
         raise Refusal(f"There is no level place within reach on {what} that has room for '{thing.name}'")
     left = hold.left = yield from _touch(shot, step, scenery, options, hold.sides, lift, what, rng)
 
@@ -160,17 +161,17 @@ def gesturing(step: Step, setting: Setting) -> tuple[Step, list[int]]:
     return step, arm_sides(act.parts, step.side)
 
 
-def fitted(piece: Piece, setting: Setting) -> tuple[Piece, list[Track]]:
+def fitted(piece: Piece, setting: Setting) -> Job[tuple[Piece, list[Track]]]:
     """The whole shot on its seats and with its objects in hand, and how those move."""
     clip, shapes, body, tracks = piece.clip, piece.hands, setting.venue.body, dict[str, Track]()
     for stay in setting.stays:
-        clip = furniture.fitted(clip, setting, stay)
+        clip = yield from furniture.fitted(clip, setting, stay)
     free = np.zeros((len(clip), 2))
     for first, last, sides in setting.gestures:
         within = np.minimum(np.arange(last - first), np.arange(last - first)[::-1])
         free[first:last, sides] = smoothstep(within / (0.6 * FPS))[:, None]
     for thing, _, hold in setting.carries:
-        clip, centres, turns = holding.hold(clip, body, setting.skin, hold, free)
+        clip, centres, turns = yield from holding.hold(clip, body, setting.skin, hold, free)
         if hold.left and norm(centres[-1] - hold.left.centre) > 0.03 * body.scale:
             raise Refusal(f"The character cannot reach far enough to move '{thing.name}' there")
         matrices = np.tile(np.eye(4), (len(clip), 1, 1))

@@ -152,12 +152,15 @@ def play(
         flown = smooth(features[:, ft.CONTACTS].max(1) < 0.5, 1).cumsum()
         lacking = metres * rot.about(2, shot.yaw) @ -Y - (way.points[-1] - way.points[0])
         way = replace(way, points=way.points + np.outer(flown / max(flown[-1], 1), lacking))
+    yield 1.0
     clip = _without_hovering(_on_body(company, features + bearing, way), company.body, way.points[:, 2], told)
     piece = Piece(_aimed(company, clip, told), way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)
+    yield 1.0
     shot.add(piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor)), float(way.yaw[-1]))
     shot.rest = int(told.labels[-1, 0])
+    yield 1.0
 
 
 def gesturing(company: Company, piece: Piece, way: Trajectory, step: Step, rng: np.random.Generator) -> Job[Piece]:

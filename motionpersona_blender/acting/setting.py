@@ -60,15 +60,16 @@ class Setting:
     def __post_init__(self) -> None:
         read = self.venue.read
 
-        def as_it_is(region: Region) -> list[Piece]:
+        def as_it_is(region: Region) -> Job[list[Piece]]:
             gone = {name for thing, _ in self.moved.values() for name in thing.parts}
             placed = [Piece(name, region.keep(triangles)) for _, own in self.moved.values() for name, triangles in own]
-            return [piece for piece in read(region) if piece.name not in gone] + [p for p in placed if len(p.triangles)]
+            there = [piece for piece in (yield from read(region)) if piece.name not in gone]
+            return there + [piece for piece in placed if len(piece.triangles)]
 
-        self.read = as_it_is
-        self.venue = replace(
-            self.venue, read=lambda region: [p for p in as_it_is(region) if p.name not in self.ignored]
-        )
+        def on_the_way(region: Region) -> Job[list[Piece]]:
+            return [piece for piece in (yield from as_it_is(region)) if piece.name not in self.ignored]
+
+        self.read, self.venue = as_it_is, replace(self.venue, read=on_the_way)
 
     @staticmethod
     def bare(body: Body) -> "Setting":
@@ -100,4 +101,4 @@ class Setting:
         scale = self.venue.body.scale
         reach = float(norm((thing.high - thing.low)[:2])) / 2 + AROUND * scale
         region = Region(np.array([thing.centre] * 2), reach, scale)
-        return survey(self.read(region), region)
+        return (yield from survey((yield from self.read(region)), region))

@@ -11,11 +11,12 @@ from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, smooth, unit, wrapped
 from ..motion.clip import FPS
 from ..motion.trajectory import Trajectory
-from ..planning import commands, timing
+from ..planning import commands, route, timing
 from ..planning.cast import NEUTRAL
 from ..planning.directing import PACES, Direction
 from ..planning.plan import FACINGS, MAX_SEED, Plan
 from ..planning.steps import Step
+from ..planning.surveying import evenly
 from . import finding, playing
 from .shot import OVERLAP, Piece, Shot, plain
 
@@ -46,12 +47,15 @@ def _plan(shot: Shot, step: Step, rng: np.random.Generator) -> Plan:
 
 def _add(shot: Shot, performance: Performance, frames: int, over: Step | None, rng: np.random.Generator) -> Job[None]:
     company = shot.company
+    yield 1.0
     clip, way = generation.unlocked(company.model, performance, company.body, company.arm_spacing)
     piece = plain(clip, way.points[:, 2])
+    yield 1.0
     if over:
         piece = yield from playing.gesturing(company, piece.at(slice(frames)), way.at(np.arange(frames)), over, rng)
     clip, floor = yield from shot.setting.venue.lock(piece.clip, piece.floor, shot.seam)
     shot.add(Piece(clip, floor, piece.hands).at(slice(frames)), float(way.yaw[frames - 1]))
+    yield 1.0
 
 
 def _straight(shot: Shot, step: Step, metres: float) -> Array:
@@ -79,7 +83,8 @@ def travel(
     direction = replace(direction, passage=shot.setting.venue.direction)
     if flowing:
         line = np.r_[line, [end + unit((end - np.r_[[shot.place], line][-2]) * (1, 1, 0)) * reworking.RUN_UP * scale]]
-    first = len(shot.tail.clip) - OVERLAP
+    first, behind = len(shot.tail.clip) - OVERLAP, shot.place - unit(shot.velocity) * reworking.RUN_UP * scale
+    yield from shot.setting.venue.near(evenly(np.r_[[behind, shot.place], line], route.STEP * scale))
     performance = yield from reworking.extend(company.model, company.cast, plan, shot.excerpt, first, line, direction)
     points = performance.trajectory.points
     frames = len(points) - HALTED * (not last and not direction.seconds)

@@ -67,10 +67,12 @@ def _perform(
         raise Refusal("There is no path to follow: pick or select a curve, or click Draw Path")
     subject, start, source = Subject.of(context, armature), context.scene.frame_start if frame is None else frame, None
     line = paths.read(context, path) if any(step.on_path for step in plan.steps) else np.zeros((0, 3))
+    yield 0.0
     company = Company(models.load(), actor.load().at(plan.quality), cast, plan, subject.body, subject.arm_spacing)
     borrowed = cache(partial(own_clips.as_clip, subject, folder=preferences.clips_folder()))
     path_name = path.name if path and len(line) else ""
     setting, around = _setting(subject, path_name), sequence.Surroundings(line, borrowed)
+    yield 0.0
     if frame is None:
         x, y, yaw = subject.home
         if len(line) and (passage := (yield from setting.venue.passage(line))):
@@ -83,13 +85,14 @@ def _perform(
         shot = sequence.resume(company, old.clip.sampled(at, FPS), sample(old.floor, at))
     shot.setting = setting
     for found, sides in [] if frame is None else carrying.held(subject.armature(), frame):
-        handling.carry_on(shot, targets.thing(found, scenery.corners(bpy.context)), sides)
+        yield from handling.carry_on(shot, targets.thing(found, scenery.corners(bpy.context)), sides)
     if shot.posture == STANDING:
         yield from finding.make_room(setting, shot.place)
-    starts = yield from sequence.act(shot, plan.steps, around)
+    starts = yield from part(sequence.act(shot, plan.steps, around), 0, 0.9)
 
-    (made, tracks), at = handling.fitted(whole(shot.pieces), setting), times(shot.frames, FPS, subject.fps)
-    carrying.check(subject.armature(), tracks)
+    made, tracks = yield from part(handling.fitted(whole(shot.pieces), setting), 0.9, 0.9)
+    yield 0.95
+    at = times(shot.frames, FPS, subject.fps)
     clip, floor, hands = (
         made.clip.resampled(subject.fps),
         sample(made.floor, at) - subject.height,
@@ -97,6 +100,8 @@ def _perform(
     )
     frames = (*(start + round(first * subject.fps / FPS) for first in starts[:-1]), start + len(clip) - 1)
     model = f"{company.model.id}+{company.actor.id}"
+    yield 0.95
+    carrying.check(subject.armature(), tracks)
     props = carrying.Props.of(subject.armature(), tracks, at, source is not None)
     if source:
         source = replace(source, take=replace(source.take, plan=plan))

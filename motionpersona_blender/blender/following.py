@@ -4,11 +4,12 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
+from ..inference.rollout import Job, part
 from ..planning import framing, timing
 from ..planning.surveying import Region, survey
 from . import curves, readback, scenery
 
+AT_ONCE = 30  # moments that are read back between two redraws
 COARSE = 1.5  # the scale of the survey, for each metre of the character: a view needs less detail than a foot
 
 
@@ -39,13 +40,19 @@ def add(context: bpy.types.Context, armature: bpy.types.Object) -> Job[str]:
     timing.check_length((last - first) / fps)
     frames = first + np.arange(np.ceil((last - first) / fps * framing.RATE) + 1) * fps / framing.RATE
     bones = [index for index, bone in enumerate(armature.pose.bones) if bone.bone.use_deform and bone.parent]
-    points = readback.matrices(armature, None, bones, frames)[..., :3, 3]
+    moments = []
+    for done in range(0, len(frames), AT_ONCE):
+        if (found := bpy.data.objects.get(name)) is None:
+            raise Refusal("The character was deleted during the work")
+        moments.append(readback.matrices(found, None, bones, frames[done : done + AT_ONCE])[..., :3, 3])
+        yield 0.3 * done / len(frames)
+    points = np.concatenate(moments)
     if len(bones) < 2 or not (size := framing.size(points)):
         raise Refusal(f"'{name}' has too few bones to frame")
     region = Region(points.mean(1), 1.15 * framing.DISTANCES[0] * size, COARSE * size)
-    pieces = scenery.pieces(context, region)
-    yield 0.3
-    shot = framing.follow(points, (yield from survey(pieces, region)) if pieces else None)
+    pieces = yield from part(scenery.pieces(region), 0.3, 0.4)
+    seen = (yield from part(survey(pieces, region), 0.4, 0.6)) if pieces else None
+    shot, render = (yield from part(framing.follow(points, seen), 0.6, 1)), bpy.context.scene.render
     lens = bpy.data.cameras.new("Follow Camera")
     camera = bpy.data.objects.new(lens.name, lens)
     sides = render.resolution_x * render.pixel_aspect_x, render.resolution_y * render.pixel_aspect_y

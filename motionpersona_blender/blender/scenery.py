@@ -5,13 +5,16 @@ from collections.abc import Collection, Iterator
 import bpy
 import numpy as np
 
+from ..errors import Refusal
+from ..inference.rollout import Job, part
 from ..motion.arrays import Array
 from ..planning.surveying import Piece, Region
 from ..venue import Venue
 from . import paths
 from .subject import Subject
 
-CHUNK = 100_000  # triangles that are expanded at a time
+CHUNK = 50_000  # triangles between two redraws
+Mesh = tuple[Array, Array, Array]  # vertices, the vertex at each corner, and three corners for each triangle
 
 
 class ScenerySettings(bpy.types.PropertyGroup):
@@ -43,7 +46,9 @@ def _is_scenery(found: bpy.types.Object) -> bool:
     return not (guide or found.find_armature() or any(above.type == "ARMATURE" for above in lineage(found)))
 
 
-def _meshes(context: bpy.types.Context, without: Collection[str]) -> Iterator[tuple[str, bpy.types.Object, Array]]:
+def _meshes(
+    context: bpy.types.Context, without: Collection[str]
+) -> Iterator[tuple[str, bpy.types.DepsgraphObjectInstance]]:
     """Each is valid until the next. An instance has the name of the object that places it."""
     chosen = context.scene.motionpersona.scenery
     if not chosen.see:
@@ -59,48 +64,78 @@ def _meshes(context: bpy.types.Context, without: Collection[str]) -> Iterator[tu
             wanted = placed.name not in without and (not chosen.collection or placed in members)
             counts[placed] = wanted and placed.visible_get() and _is_scenery(placed)
         if counts[placed] and not shown.original.find_armature():
-            yield placed.name, shown, np.array(instance.matrix_world)
+            yield placed.name, instance
 
 
-def _geometry(mesh: bpy.types.Mesh) -> tuple[Array, Array]:
-    """Vertices, and three of them for each triangle."""
+def _copy(mesh: bpy.types.Mesh) -> Mesh:
+    """Blender copies these whole, but would look up a triangle's `vertices` one by one."""
     vertices, triples = np.empty((len(mesh.vertices), 3), np.float32), np.empty((len(mesh.loop_triangles), 3), np.int32)
+    corners = np.empty(len(mesh.loops), np.int32)
     if len(triples):
         mesh.attributes["position"].data.foreach_get("vector", vertices.ravel())
-        # Blender copies these two whole, but would look up a triangle's `vertices` one by one.
-        corners = np.empty(len(mesh.loops), np.int32)
-        mesh.loop_triangles.foreach_get("loops", triples.ravel())
         mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
-        triples = corners.take(triples)
-    return vertices, triples
+        mesh.loop_triangles.foreach_get("loops", triples.ravel())
+    return (vertices if len(triples) else vertices[:0]), corners, triples
 
 
-def _box(shown: bpy.types.Object, matrix: Array) -> Array:
+def _box(instance: bpy.types.DepsgraphObjectInstance) -> Array:
     """(8, 3) in the world."""
-    return np.array(shown.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]
+    matrix = np.array(instance.matrix_world)
+    return np.array(instance.object.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
-def pieces(context: bpy.types.Context, region: Region, without: Collection[str] = ()) -> list[Piece]:
+def _within(mesh: Mesh, matrix: Array, region: Region) -> Job[list[Array]]:
+    """The mesh's triangles that meet the region, in the world."""
+    (vertices, corners, triples), found = mesh, []
+    turn, shift = matrix[:3, :3].T.astype(np.float32), matrix[:3, 3].astype(np.float32)
+    sides = np.empty(len(vertices), np.uint8)
+    for start in range(0, len(vertices), CHUNK):
+        sides[start : start + CHUNK] = region.sides(vertices[start : start + CHUNK] @ turn + shift)
+        yield 0.0
+    for start in range(0, len(triples), CHUNK):
+        own = corners.take(triples[start : start + CHUNK])
+        a, b, c = sides.take(own).T
+        if len(own := own[a & b & c == 0]):
+            found.append(region.keep((vertices.take(own.ravel(), 0) @ turn + shift).reshape(-1, 3, 3)))
+        yield start / len(triples)
+    return [triangles for triangles in found if len(triangles)]
+
+
+def pieces(region: Region, without: Collection[str] = ()) -> Job[list[Piece]]:
     """The triangles that meet a region. A mesh whose box does not is never read."""
+    near: list[tuple[str, bpy.types.Object | Mesh, Array]] = []
+    shared: dict[int, Mesh] = {}
+    for name, instance in _meshes(bpy.context, without):
+        low, high = (box := _box(instance)).min(0), box.max(0)
+        if (low <= region.high).all() and (high >= region.low).all() and region.meets(low, high):
+            shown, key = instance.object, instance.object.data.as_pointer()
+            if instance.is_instance and key not in shared:  # it does not outlast a redraw
+                shared[key] = _copy(shown.data)
+            near.append(
+                (name, shared[key] if instance.is_instance else shown.original, np.array(instance.matrix_world))
+            )
     found: dict[str, list[Array]] = {}
-    for name, shown, matrix in _meshes(context, without):
-        low, high = (box := _box(shown, matrix)).min(0), box.max(0)
-        if not ((low <= region.high).all() and (high >= region.low).all() and region.meets(low, high)):
-            continue
-        vertices, triples = _geometry(shown.data)
-        turn, shift = matrix[:3, :3].T.astype(np.float32), matrix[:3, 3].astype(np.float32)
-        for start in range(0, len(triples), CHUNK):
-            points = vertices.take(triples[start : start + CHUNK].ravel(), 0) @ turn + shift
-            if len(near := region.keep(points.reshape(-1, 3, 3))):
-                found.setdefault(name, []).append(near)
-    return [Piece(name, np.concatenate(parts)) for name, parts in found.items()]
+    for done, (name, source, matrix) in enumerate(near):
+        yield done / len(near)
+        try:
+            mesh = (
+                source
+                if isinstance(source, tuple)
+                else _copy(source.evaluated_get(bpy.context.evaluated_depsgraph_get()).data)
+            )
+        except ReferenceError:
+            raise Refusal(f"'{name}' was deleted during the work") from None
+        found.setdefault(name, []).extend(
+            (yield from part(_within(mesh, matrix, region), done / len(near), (done + 1) / len(near)))
+        )
+    return [Piece(name, np.concatenate(parts)) for name, parts in found.items() if parts]
 
 
 def corners(context: bpy.types.Context) -> dict[str, Array]:
     """(corners, 3) of the boxes around each piece of scenery."""
     found: dict[str, list[Array]] = {}
-    for name, shown, matrix in _meshes(context, ()):
-        if len(shown.data.polygons) and np.isfinite(box := _box(shown, matrix)).all():
+    for name, instance in _meshes(context, ()):
+        if len(instance.object.data.polygons) and np.isfinite(box := _box(instance)).all():
             found.setdefault(name, []).append(box)
     return {name: np.concatenate(boxes) for name, boxes in found.items()}
 
@@ -108,7 +143,7 @@ def corners(context: bpy.types.Context) -> dict[str, Array]:
 def venue(subject: Subject, without: Collection[str] = ()) -> Venue:
     """The set, but for the objects of those names and the panel's path, which may have a bevel."""
     without = {*without, getattr(bpy.context.scene.motionpersona.path, "name", "")}
-    return Venue.of(lambda region: pieces(bpy.context, region, without), subject.rig, subject.body)
+    return Venue.of(lambda region: pieces(region, without), subject.rig, subject.body)
 
 
 def leave_route(subject: Subject, line: Array) -> bpy.types.Object:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..inference.rollout import Job
 from .arrays import Array, Z, dot, norm, unit
 
 # For (..., 3) points near the ground: its height there, or minus infinity, and its (..., 2) slope.
@@ -70,9 +71,12 @@ def _candidates(stance: Stance, way: Way, ground: Ground, scale: float) -> tuple
     return np.c_[centres[:, :2], top], slope, np.where(stance.fixed & (SHIFTS != 0), np.inf, costs)
 
 
-def choose(stances: list[Stance], way: Way, ground: Ground, scale: float) -> list[Foothold]:
+def choose(stances: list[Stance], way: Way, ground: Ground, scale: float) -> Job[list[Foothold]]:
     """For stances in order of time: the footholds that change the steps least, and share a climb evenly."""
-    options = [_candidates(stance, way, ground, scale) for stance in stances]
+    options = []
+    for stance in stances:
+        options.append(_candidates(stance, way, ground, scale))
+        yield 0.6
     stretch = SHIFTS[:, None] - SHIFTS
     strain = 12 * stretch**2 + 400 * np.maximum(np.abs(stretch) - 0.18, 0) ** 2
     totals, choices = options[0][2], []

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..inference.rollout import Job
 from . import rotations as rot
 from .arrays import Array, X, Y, Z, dot, envelope, norm, smooth, smoothstep
 from .clip import FPS, Clip
@@ -76,7 +77,7 @@ def _within_reach(clip: Clip, body: Body, side: int, frame: int, wrist: Array) -
     return clip
 
 
-def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> tuple[Clip, Array, Array]:
+def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> Job[tuple[Clip, Array, Array]]:
     """The clip, and the object's centre and turn on each frame. Gestures keep the (frames, 2) `free` arms."""
     count, scale, taken, left = len(clip), body.scale, held.taken, held.left
     first, last = taken.frame, left.frame if left else count + 10 * LIFT
@@ -104,6 +105,7 @@ def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> tuple[C
                 - _grip(side, np.array(touch.yaw), np.array(pitch(touch))) @ palms[side]
             )
             clip = _within_reach(clip, body, side, touch.frame, touch.centre + wrist)
+            yield 1.0
     yaw = smooth(rot.heading(clip.rotations[:, CHEST]), 0.15 * FPS)
     offset = CARRIED * scale * (SIDE_SIGNS[held.sides[0]] * (len(held.sides) == 1), 1, 1)
     offset -= np.mean(list(contacts.values()), 0) + Y * max(local[:, 1].max() - 0.1 * scale, 0)
@@ -129,6 +131,7 @@ def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> tuple[C
             wrists[:, side] += _over(
                 wrists[:, side] + turn @ palms[side], touch, height - bottom, norm(local[:, :2]).max(), scale
             )
+    yield 1.0
     clip = reach_wrists(replace(clip, rotations=rotations), body, wrists)
     side = held.sides[0]
     turns = clip.rotations[:, WRISTS[side]]

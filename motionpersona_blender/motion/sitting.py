@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..inference.rollout import Job
 from . import rotations as rot
 from .arrays import Array, Z, dot, envelope, norm, smooth, smoothstep
 from .clip import Clip
@@ -34,22 +35,34 @@ from .stooping import bend
 Under = Callable[[Array], Array]  # the height of the seat under (..., 3) points; minus infinity beside it
 GIVE = 0.006  # of flesh and cushion, at the reference leg length
 PERCH = 0.1  # how far the knees may be below the hips
+AT_ONCE = 100_000  # points of skin that are posed between two redraws
 TRUNK = [PELVIS, SPINE1, SPINE2, CHEST, *COLLARS]
 
 
-def _sunk(clip: Clip, body: Body, skin: Skin, under: Under) -> Array:
-    """(frames, points) depth in the seat; negative above it."""
-    points = skin.posed(clip, body)
-    return np.maximum(under(points) - points[..., 2] - GIVE * body.scale, -body.scale)
+def _deepest(clip: Clip, body: Body, skin: Skin, depths: Callable[[Array], Array]) -> Job[Array]:
+    """The greatest on each frame. `depths` is given the posed (frames, points, 3)."""
+    found, count = [], AT_ONCE // len(skin.local) + 1
+    for start in range(0, len(clip), count):
+        found.append(depths(skin.posed(clip.cut(start, start + count), body)).max(1))
+        yield 1.0
+    return np.concatenate(found)
+
+
+def _sunk(clip: Clip, body: Body, skin: Skin, under: Under) -> Job[Array]:
+    """On each frame, the depth in the seat; negative above it."""
+    depths = yield from _deepest(clip, body, skin, lambda points: under(points) - points[..., 2])
+    return np.maximum(depths - GIVE * body.scale, -body.scale)
 
 
 def _cover(needed: Array, sigma: float) -> Array:
     return envelope(np.maximum(needed, 0), sigma)
 
 
-def clear_hands(clip: Clip, body: Body, skin: Skin, under: Under) -> Clip:
+def clear_hands(clip: Clip, body: Body, skin: Skin, under: Under) -> Job[Clip]:
     for _ in range(2):
-        sunk = np.stack([_sunk(clip, body, skin.part([ELBOWS[k], WRISTS[k]]), under).max(1) for k in range(2)], 1)
+        sunk = np.zeros((len(clip), 2))
+        for side in range(2):
+            sunk[:, side] = yield from _sunk(clip, body, skin.part([ELBOWS[side], WRISTS[side]]), under)
         if sunk.max() > 0:
             clip = reach_wrists(clip, body, clip.positions(body)[:, WRISTS] + _cover(sunk, 2.5)[..., None] * Z)
     return clip
@@ -57,16 +70,19 @@ def clear_hands(clip: Clip, body: Body, skin: Skin, under: Under) -> Clip:
 
 def seat(
     clip: Clip, body: Body, skin: Skin, share: Array, hips: Array, forward: Array, room: float, under: Under
-) -> Clip:
+) -> Job[Clip]:
     """Bring the hips to their place by a `share` on each frame. `room` is free behind it. Short legs hang."""
     ankles, down = clip.positions(body)[:, ANKLES], np.flatnonzero(share >= share.max() - 1e-6)
     held = np.clip(np.arange(len(clip)), down[0], down[-1])
     clip = reach_ankles(replace(clip, root=clip.root + share[:, None] * (hips - clip.root[held])), body, ankles)
-    if np.isfinite(room):
-        for _ in range(2):
-            back = skin.part([*TRUNK[1:], NECK, HEAD]).posed(clip, body)
-            over = (dot(hips - back, forward) - room) / np.maximum(back[..., 2] - clip.root[:, 2:], 0.25 * body.scale)
-            clip = bend(clip, _cover(over.max(1), 4) * share)
+
+    def behind(points: Array) -> Array:
+        """The lean that would bring each out of the backrest."""
+        return (dot(hips - points, forward) - room) / np.maximum(points[..., 2] - hips[2], 0.25 * body.scale)
+
+    for _ in range(2 * int(np.isfinite(room))):
+        over = yield from _deepest(clip, body, skin.part([*TRUNK[1:], NECK, HEAD]), behind)
+        clip = bend(clip, _cover(over, 4) * share)
     lap, shin = skin.part([PELVIS, *HIPS]), float(norm(body.offsets[ANKLES]).mean())
     lifted = max(hips[2] - ankles[down[0], :, 2].mean() - shin - PERCH * body.scale, 0) * share
 
@@ -79,22 +95,23 @@ def seat(
     clip = legs(clip)
     along = dot(lap.posed(clip.at(down[:1]), body)[0] - clip.root[down[0]], forward) / body.scale
     buttocks = along < np.maximum(0.08, np.percentile(along, 10))
+    thighs = Skin(lap.local[~buttocks], lap.owners[~buttocks])
     for _ in range(4):
-        sunk = _sunk(clip, body, lap, under)
-        rise = smooth(sunk[:, buttocks].max(1).clip(-0.1 * body.scale)[held], 1.5) * share
-        rise += _cover(sunk[:, buttocks].max(1) - rise - GIVE * body.scale, 3) * (1 - smoothstep(10 * share - 9))
-        knees = sunk[:, ~buttocks].max(1, initial=-1) - rise
+        sunk = yield from _sunk(clip, body, Skin(lap.local[buttocks], lap.owners[buttocks]), under)
+        rise = smooth(sunk.clip(-0.1 * body.scale)[held], 1.5) * share
+        rise += _cover(sunk - rise - GIVE * body.scale, 3) * (1 - smoothstep(10 * share - 9))
+        knees = (-1 if buttocks.all() else (yield from _sunk(clip, body, thighs, under))) - rise
         lifted += _cover(np.minimum(1.3 * knees - GIVE * body.scale, 0.15 * body.scale), 4) * smoothstep(2 * share)
         clip = legs(replace(clip, root=clip.root + rise[:, None] * Z))
     contacts = clip.contacts * (lifted < 0.01 * body.scale)[:, None]
-    return clear_hands(replace(clip, contacts=contacts), body, skin, under)
+    return (yield from clear_hands(replace(clip, contacts=contacts), body, skin, under))
 
 
-def rest(clip: Clip, body: Body, skin: Skin, share: Array, under: Under) -> Clip:
+def rest(clip: Clip, body: Body, skin: Skin, share: Array, under: Under) -> Job[Clip]:
     """Hips, back and heels come down to the bedding as far as `share` says, and are never in it."""
 
-    def rise(clip: Clip, joints: list[int], share: Array) -> Array:
-        sunk = _sunk(clip, body, skin.part(joints), under).max(1)
+    def rise(clip: Clip, joints: list[int], share: Array) -> Job[Array]:
+        sunk = yield from _sunk(clip, body, skin.part(joints), under)
         settled = smooth(sunk.clip(-0.2 * body.scale), 2) * share
         return settled + _cover(sunk - settled - GIVE * body.scale, 2)
 
@@ -106,12 +123,16 @@ def rest(clip: Clip, body: Body, skin: Skin, share: Array, under: Under) -> Clip
 
     flat = smoothstep((share - 0.7) / 0.3)
     for _ in range(2):
-        clip = replace(clip, root=clip.root + rise(clip, [PELVIS, *HIPS], share)[:, None] * Z)
-        clip = tipped(clip, PELVIS, CHEST, [*TRUNK, NECK, HEAD], rise(clip, [SPINE2, CHEST, *COLLARS], flat))
-        clip = tipped(clip, CHEST, HEAD, [CHEST, NECK, HEAD], rise(clip, [HEAD], 0 * flat))
-        heels = np.stack([rise(clip, leg[1:].tolist(), flat) for leg in LEGS], 1)
+        clip = replace(clip, root=clip.root + (yield from rise(clip, [PELVIS, *HIPS], share))[:, None] * Z)
+        clip = tipped(
+            clip, PELVIS, CHEST, [*TRUNK, NECK, HEAD], (yield from rise(clip, [SPINE2, CHEST, *COLLARS], flat))
+        )
+        clip = tipped(clip, CHEST, HEAD, [CHEST, NECK, HEAD], (yield from rise(clip, [HEAD], 0 * flat)))
+        heels = np.zeros((len(clip), 2))
+        for side, leg in enumerate(LEGS):
+            heels[:, side] = yield from rise(clip, leg[1:].tolist(), flat)
         clip = reach_ankles(clip, body, clip.positions(body)[:, ANKLES] + heels[..., None] * Z)
-    return clear_hands(clip, body, skin, under)
+    return (yield from clear_hands(clip, body, skin, under))
 
 
 def reclining(seated: Clip, lying: Clip, frames: int) -> Clip:

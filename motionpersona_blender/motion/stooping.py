@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..inference.rollout import Job
 from . import rotations as rot
 from .arrays import Array, Z, envelope, smooth, unit
 from .clip import Clip
@@ -32,7 +33,7 @@ def _stooped(clip: Clip, body: Body, amounts: Array) -> Clip:
     return bend(replace(clip, root=clip.root + shift), DEEPEST_BEND * amounts)
 
 
-def duck(clip: Clip, body: Body, crown: float, ceilings: Array) -> Clip:
+def duck(clip: Clip, body: Body, crown: float, ceilings: Array) -> Job[Clip]:
     """Stoop as little as keeps the head under each frame's ceiling. `crown` is its top, above the head joint."""
 
     def tops(clip: Clip) -> Array:
@@ -42,6 +43,9 @@ def duck(clip: Clip, body: Body, crown: float, ceilings: Array) -> Clip:
 
     if (tops(clip) <= ceilings).all():
         return clip
-    heights = np.stack([tops(_stooped(clip, body, np.full(len(clip), amount))) for amount in AMOUNTS], 1)
+    heights = np.zeros((len(clip), len(AMOUNTS)))
+    for column, amount in zip(heights.T, AMOUNTS, strict=True):
+        column[:] = tops(_stooped(clip, body, np.full(len(clip), amount)))
+        yield 0.8
     needed = np.array([np.interp(-ceiling, -row, AMOUNTS) for ceiling, row in zip(ceilings, heights, strict=True)])
     return reach_ankles(_stooped(clip, body, envelope(needed, 0.2 * clip.fps)), body, clip.positions(body)[:, ANKLES])

@@ -9,6 +9,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from ..inference.rollout import Job
 from . import rotations as rot
 from .arrays import Array, Z, dot, norm, runs, sample_cubic, smooth, smoothstep, unit
 from .clip import Clip
@@ -83,7 +84,7 @@ def _swing(ankles: Array, soles: Array, ground: Ground, scale: float) -> Array:
 
 def _foot(
     ankles: Array, soles: Array, steps: list[tuple[Stance, Foothold]], ground: Ground, scale: float
-) -> tuple[Array, Array]:
+) -> Job[tuple[Array, Array]]:
     """One foot's new ankles, and the (frames, 3, 3) tilt that the ground gives it."""
     tilts, shifts = np.zeros((2, len(ankles), 3))
     for stance, hold in steps:
@@ -105,24 +106,26 @@ def _foot(
     soles = (soles - ankles[:, None]) @ rot.inverse(turns)
     for span in swings:
         moved[span] = _swing(moved[span], soles[span], ground, scale)
+        yield 0.7
     return moved, turns
 
 
-def tread(clip: Clip, body: Body, ground: Ground, points: Array, floor: Array, pins: Array) -> tuple[Clip, Array]:
+def tread(clip: Clip, body: Body, ground: Ground, points: Array, floor: Array, pins: Array) -> Job[tuple[Clip, Array]]:
     """`points` is the way over the ground on each frame, and `floor` the height that the feet were locked at.
 
     Feet that are down on a frame in `pins` only go up or down. Also returns the way as it is now walked.
     """
     positions, way, scale = clip.positions(body), Way.through(points), body.scale
     soles = [sole_points(clip, body, positions, side) for side in range(2)]
+    yield 0.5
     stances = _stances(clip, body, soles, way, pins)
     if len({stance.side for stance in stances}) < 2:
         return replace(clip, root=clip.root + (points[:, 2] - floor)[:, None] * Z), points
-    steps = list(zip(stances, choose(stances, way, ground, scale), strict=True))
+    steps = list(zip(stances, (yield from choose(stances, way, ground, scale)), strict=True))
     ankles, rotations = positions[:, ANKLES], clip.rotations.copy()
     for side in range(2):
         own = [step for step in steps if step[0].side == side]
-        ankles[:, side], tilts = _foot(ankles[:, side], soles[side], own, ground, scale)
+        ankles[:, side], tilts = yield from _foot(ankles[:, side], soles[side], own, ground, scale)
         rotations[:, [ANKLES[side], TOES[side]]] = tilts[:, None] @ rotations[:, [ANKLES[side], TOES[side]]]
     # The hips go with whichever feet carry them.
     carried = np.zeros((len(clip), 3))
@@ -132,7 +135,9 @@ def tread(clip: Clip, body: Body, ground: Ground, points: Array, floor: Array, p
     shift, height = (np.interp(frames, down, carried[down, k] / carried[down, 2]) for k in range(2))
     walked = np.c_[way.at(way.along[1:-1] + smooth(shift, 0.18 * clip.fps))[:, :2], smooth(height, 0.15 * clip.fps)]
     clip = replace(clip, root=clip.root + walked - np.c_[points[:, :2], floor], rotations=rotations)
-    return reach(clip, body, ankles), walked
+    clip = reach(clip, body, ankles)
+    yield 0.8
+    return clip, walked
 
 
 def levelled(poses: Clip, body: Body, ground: Ground, floor: Array) -> Clip:

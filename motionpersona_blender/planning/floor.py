@@ -27,20 +27,22 @@ class Floor:
     stands: Array
 
     @staticmethod
-    def of(fine: Scenery, region: Region, level: float, build: Build) -> "Floor":
+    def of(fine: Scenery, region: Region, level: float, build: Build) -> Job["Floor"]:
         """Where there is no mesh to stand on, there is a floor at `level`."""
-        scenery, scale = fine.coarser(2), build.scale
+        scenery, scale = (yield from fine.coarser(2)), build.scale
         lattice = scenery.lattice
         columns = np.unique(lattice.columns(region.points(lattice.cell)))
+        yield 0.0
         tops = np.full(len(columns), level, np.float32)
         bare = scenery.around(np.c_[lattice.centres(columns), tops + build.step])[0] < 0
         filling = Spans(columns, tops, tops, np.zeros((len(tops), 2), np.float32), np.full(len(tops), -1, np.int32))
         inside = np.flatnonzero(np.isin(scenery.spans.column, columns))
-        scenery = Scenery.of(lattice, [scenery.spans.at(inside), filling.at(bare)], [*scenery.names, ""])
+        scenery = yield from Scenery.of(lattice, [scenery.spans.at(inside), filling.at(bare)], [*scenery.names, ""])
         points, own = np.c_[lattice.centres(scenery.spans.column), scenery.spans.top], np.arange(len(scenery.keys))
         headroom = scenery.ceiling(points + lattice.cell / 4 * Z) - points[:, 2] - HEADROOM * scale
         steps = np.c_[AROUND * lattice.cell, np.full(8, build.step)]
         links = np.stack([scenery.around(points + step)[0] for step in steps], 1)
+        yield 0.0
         joined = (links >= 0) & (points[links, 2] > points[:, 2:] - build.step)
         steep = np.isnan(scenery.spans.slope[:, 0])
         stands = (headroom >= build.ducked - HEADROOM * scale) & ~(steep & (steep[links] | ~joined).all(1))
@@ -52,6 +54,7 @@ class Floor:
         )
         rough = np.abs(points[links, 2] - points[:, 2:]).max(1)
         for spread in range(int((build.wide + COMFORT * scale) / lattice.cell) + 1):
+            yield 0.0
             for way, link, open_ in zip(AROUND.astype(np.float32), links.T, joined.T, strict=True):
                 theirs = edges[link] + way
                 nearer = open_ & (np.einsum("ij,ij->i", theirs, theirs) < np.einsum("ij,ij->i", edges, edges))
@@ -66,13 +69,14 @@ class Floor:
     def nearest(self, point: Array) -> int:
         return int(np.where(self.stands, norm((self.points - point) * (1, 1, 2)), np.inf).argmin())
 
-    def flood(self, edge: Array, fits: Array) -> Array:
+    def flood(self, edge: Array, fits: Array) -> Job[Array]:
         """Which places can be reached from these."""
         reached = np.zeros(len(fits), bool)
         while len(edge):
             reached[edge] = True
             edge = np.unique(self.links[edge])
             edge = edge[fits[edge] & ~reached[edge]]
+            yield 0.0
         return reached
 
     def search(self, start: int, remaining: Array, costs: Array) -> Job[list[int]]:
@@ -88,14 +92,14 @@ class Floor:
                 if (total := spent[place] + stride * prices[other]) < spent.get(other, np.inf):
                     spent[other], before[other] = total, place
                     heapq.heappush(waiting, (total + left[other], other))
-            if len(done) % 3000 == 0:
+            if len(done) % 1000 == 0:
                 yield 0.0
         path = [place]
         while path[-1] != start:
             path.append(before[path[-1]])
         return path[::-1]
 
-    def straightened(self, path: list[int], costs: Array, step: float) -> Array:
+    def straightened(self, path: list[int], costs: Array, step: float) -> Job[Array]:
         """The grid's corners are cut wherever a straight line costs no more."""
         points, cell = self.points[path], self.scenery.lattice.cell
         spent, kept = np.r_[0, (np.diff(lengths(points)) * costs[path[1:]]).cumsum()], [0]
@@ -111,4 +115,5 @@ class Floor:
         while (a := kept[-1]) < len(path) - 1:
             ends = np.unique(np.geomspace(1, len(path) - 1 - a, 40).round().astype(int))[::-1] + a
             kept.append(next((int(b) for b in ends if direct(a, b)), a + 1))
+            yield 0.0
         return points[kept]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, Z, norm, sample, smooth, unit, wrapped
 from ..motion.trajectory import direction_yaw
@@ -36,7 +37,7 @@ def _hidden(scenery: Scenery, seen: Array, eyes: Array) -> Array:
     return blocked[..., np.searchsorted(shares, DISTANCES / DISTANCES[0] + 0.07)].mean(0)
 
 
-def follow(points: Array, scenery: Scenery | None) -> Shot:
+def follow(points: Array, scenery: Scenery | None) -> Job[Shot]:
     """`points` is (moments, n, 3): the joints of the character."""
     big, middle = size(points), (points.min(1) + points.max(1)) / 2
     aim = smooth(middle, 0.35 * RATE)
@@ -55,6 +56,7 @@ def follow(points: Array, scenery: Scenery | None) -> Shot:
         steps = np.array([np.roll(padded, move, (0, 1))[:, 1:-1] + 0.25 * np.abs(move).sum() for move in moves])
         choices.append(steps.argmin(0))
         totals = steps.min(0) + costs
+        yield len(choices) / len(points)
     states = [np.array(np.unravel_index(totals.argmin(), totals.shape))]
     for best in choices[:0:-1]:
         states.append(states[-1] - moves[best[states[-1][0] % SIDES, states[-1][1]]])

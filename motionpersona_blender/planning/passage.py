@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, dot, norm, runs, smooth, unit
 from ..motion.skeleton import SHOULDERS, Body
 from .route import STEP
@@ -75,7 +76,7 @@ def trace(scenery: Scenery, points: Array, build: Build) -> Array:
     return np.where(bare, np.nan, heights[1:])
 
 
-def floored(scenery: Scenery, line: Array, build: Build) -> Scenery:
+def floored(scenery: Scenery, line: Array, build: Build) -> Job[Scenery]:
     """With a floor at the line's own height wherever no mesh lies beneath it."""
     bare, margin = np.isnan(trace(scenery, line, build)), round(0.5 / STEP)
     if not bare.any():
@@ -95,7 +96,8 @@ def floored(scenery: Scenery, line: Array, build: Build) -> Scenery:
     tops = line[which, 2] + dot(slopes[which], centres - line[which, :2])
     filling = Spans(columns, tops, tops, slopes[which], np.full(len(tops), -1))
     empty = scenery.ground(np.c_[centres, tops + build.step]) < tops - DROP * build.scale
-    return Scenery.of(lattice, [scenery.spans, filling.at(empty)], [*scenery.names, ""])
+    yield 0.0
+    return (yield from Scenery.of(lattice, [scenery.spans, filling.at(empty)], [*scenery.names, ""]))
 
 
 @dataclass(frozen=True)
@@ -147,13 +149,14 @@ def _narrow(room: Array, build: Build) -> Array:
     return (sides.sum(1) < 1.85 * build.wide) & (sides.min(1) >= 0.8 * build.deep)
 
 
-def examine(scenery: Scenery, line: Array, build: Build) -> Passage:
+def examine(scenery: Scenery, line: Array, build: Build) -> Job[Passage]:
     """`line` is a calm route, in the world."""
     scale, half, cell = build.scale, round(STEP_OVER / STEP / 2), scenery.lattice.cell
     traced = trace(scenery, line, build)
     traced = np.where(np.isnan(traced), line[:, 2], traced)
     opened = widest(-widest(-widest(traced, 2), half + 2), half)
     points = np.c_[line[:, :2], -widest(-widest(opened, half), half)]
+    yield 0.0
     offsets = np.arange(0, build.wide + 0.2 * scale, cell / 2)
     left = unit(np.cross(Z, np.gradient(line, axis=0)))
     across = points[:, None, None] + left[:, None, None] * (np.array([1, -1])[:, None] * offsets)[..., None]
@@ -162,11 +165,13 @@ def examine(scenery: Scenery, line: Array, build: Build) -> Passage:
         across + (build.step + (widest(points[:, 2], 4) - points[:, 2])[:, None, None] + 0.5 * offsets)[..., None] * Z
     )
     over = scenery.ceiling(probes) - points[:, 2, None, None]
+    yield 0.0
     low = scenery.ceiling(across + HIP_HIGH * scale * Z) - points[:, 2, None, None] >= build.ducked
     gaps = np.where(over < build.ducked, offsets + low * (offsets > 0.1 * scale) * 0.1 * scale + cell / 2, np.inf)
     room = np.minimum(gaps.min(2), offsets[-1])
     headroom = np.where((over >= build.ducked) & (offsets < 0.8 * build.wide), over, np.inf).min((1, 2))
     headroom = np.minimum(headroom - HEADROOM * scale, build.height)
+    yield 0.0
     beneath = scenery.ground(across[:, :, offsets < 0.2 * scale] + build.step * Z)
     beneath = np.where(beneath < points[:, 2, None, None] - DROP * scale, points[:, 2, None, None], beneath)
     rough = np.r_[0, np.abs(np.diff(beneath[:, :, ::4], axis=0)).max((1, 2))]

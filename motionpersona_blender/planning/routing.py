@@ -11,7 +11,7 @@ from . import route
 from .floor import AROUND, Floor
 from .passage import DROP, Build, examine, lengths, widest
 from .scenery import CELL, Scenery
-from .surveying import Reader, Region, evenly, survey
+from .surveying import Region, evenly
 
 # Lengths are at the reference leg length.
 REACHES = (2.0, 5.0, 12.0)  # how far from the straight line a way is looked for, each tried in turn
@@ -19,14 +19,15 @@ MAX_PLACES = 1_500_000  # some 5,000 square metres
 LEEWAY = 0.45  # around its start and its goal, a route may be closer to things than elsewhere
 RUN_UP = 1.2  # before and after an obstacle, where a detour leaves a drawn path and meets it again
 SQUEEZING = 30.0  # the cost of a metre there
+Surveyor = Callable[[Region], Job[Scenery]]
 Goal = Callable[[Scenery, Array], Array]  # for (places, 3): how far each is from being a place to stop; 0 at one
 
 
-def _centred(scenery: Scenery, line: Array, build: Build) -> Array:
+def _centred(scenery: Scenery, line: Array, build: Build) -> Job[Array]:
     """Calming a line cuts its corners, so it is pushed back out until the calm line itself has room."""
     scale = build.scale
     for _ in range(12):
-        passage = examine(scenery, route.calm(line / scale) * scale, build)
+        passage = yield from examine(scenery, route.calm(line / scale) * scale, build)
         left, right = np.maximum(build.wide + 0.05 * scale - passage.room, 0).T
         left, right = widest(left, 6), widest(right, 6)
         push = smooth((right - left) * np.where((left > 0) & (right > 0), 0.5, 1), 5)
@@ -50,7 +51,7 @@ def _blockers(floor: Floor, last: int, remaining: Array, build: Build) -> list[s
     return [name for name in dict.fromkeys(floor.scenery.names[owner] for owner in owners.tolist()) if name][:2]
 
 
-def find(read: Reader, start: Array, end: Array, build: Build, what: str, goal: Goal | None = None) -> Job[Array]:
+def find(survey: Surveyor, start: Array, end: Array, build: Build, what: str, goal: Goal | None = None) -> Job[Array]:
     """A line from `start` to `end`, or to the nearest place around it that `goal` accepts. `what` names it."""
     scale, ends, blockers = build.scale, np.array([start, end]), list[str]()
     for reach in REACHES:
@@ -59,8 +60,8 @@ def find(read: Reader, start: Array, end: Array, build: Build, what: str, goal: 
             if reach == REACHES[0]:
                 raise Refusal(f"It is too far to {what} to search for a way: draw a path for most of it")
             break
-        scenery = yield from survey(read(region), region)
-        floor = Floor.of(scenery, region, float(start[2]), build)
+        scenery = yield from survey(region)
+        floor = yield from Floor.of(scenery, region, float(start[2]), build)
         yield 0.0
         first, last = floor.nearest(start), floor.nearest(end)
         squeezed = floor.stands & (norm(floor.points[:, None] - ends[: 1 if goal else 2]).min(1) < LEEWAY * scale)
@@ -70,23 +71,23 @@ def find(read: Reader, start: Array, end: Array, build: Build, what: str, goal: 
             remaining[fits] = goal(scenery, floor.points[fits])
         elif abs(floor.points[last, 2] - end[2]) < DROP * scale and remaining[last] < 4 * CELL * scale:
             remaining[last] = 0
-        reached = floor.flood(np.array([first]), fits)
+        reached = yield from floor.flood(np.array([first]), fits)
         if not remaining[reached].all():
             path = yield from floor.search(first, remaining, costs)
-            line = floor.straightened(path, costs, build.step) if len(path) > 1 else floor.points[path * 2]
+            line = (yield from floor.straightened(path, costs, build.step)) if len(path) > 1 else floor.points[path * 2]
             line[0, :2], line[-1, :2] = start[:2], (line[-1] if goal else end)[:2]
-            return _centred(scenery, line, build) if lengths(line)[-1] > LEEWAY * scale else line
+            return (yield from _centred(scenery, line, build)) if lengths(line)[-1] > LEEWAY * scale else line
         blockers = _blockers(floor, int(np.where(reached, remaining, np.inf).argmin()), remaining, build)
         # If either end is shut in, it is no use to look further afield.
         beyond = floor.points[:, None] + LEEWAY * scale * np.c_[AROUND[::2], np.zeros(4)]
         outer = ~region.meets(beyond, beyond).all(1)
-        if not (outer[reached].any() and outer[floor.flood(np.flatnonzero(remaining == 0), fits)].any()):
+        if not (outer[reached].any() and outer[(yield from floor.flood(np.flatnonzero(remaining == 0), fits))].any()):
             break
     cause = " and ".join(f"'{name}'" for name in blockers) + (" block it" if len(blockers) > 1 else " blocks it")
     raise Refusal(f"There is no way to {what}: {cause if blockers else 'no steps or slope lead there'}")
 
 
-def round_about(read: Reader, points: Array, troubles: Sequence[tuple[str, int, int]], build: Build) -> Job[Array]:
+def round_about(survey: Surveyor, points: Array, troubles: Sequence[tuple[str, int, int]], build: Build) -> Job[Array]:
     """The same route, but for a detour around each of its troubles."""
     troubled = np.zeros(len(points), bool)
     for _, start, stop in troubles:
@@ -97,7 +98,7 @@ def round_about(read: Reader, points: Array, troubles: Sequence[tuple[str, int, 
         # Between two walls of one large thing, the route may be inside it: then the detour leads on past the next.
         for later, (_, stop) in enumerate(spans[index:] * (start >= done), index + 1):
             try:
-                detour = yield from find(read, points[start], points[stop - 1], build, "the rest of the path")
+                detour = yield from find(survey, points[start], points[stop - 1], build, "the rest of the path")
             except Refusal:
                 if later == len(spans) or later > index + 2:
                     raise

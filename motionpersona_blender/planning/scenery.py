@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array, dot, norm
 
@@ -15,6 +16,7 @@ CELL = 0.03  # the side of a column, at the reference leg length
 JOINED = 1.5  # surfaces of one column that are fewer cells apart than this are one span
 TICKS = 32  # steps of height in a cell, for sorting
 STEEP = 0.85  # rise over run, beyond which a surface is nothing to stand on
+SORTED = 50_000  # spans between two redraws
 _BITS = 21  # of a key for each of X, Y and Z
 _HALF = 1 << (_BITS - 1)
 
@@ -66,6 +68,17 @@ class Lattice(NamedTuple):
         best = np.maximum.accumulate(np.where(rank == np.maximum.accumulate(rank), np.arange(len(rank)), 0))
         return spans.at(best[np.r_[first[1:], len(rank)] - 1])._replace(low=spans.low[first])
 
+    def gathered(self, parts: list[Spans]) -> Job[Spans]:
+        """All of them merged, a strip of columns at a time."""
+        spans = Spans.of(parts)
+        cuts = np.unique(np.sort(spans.column[::100])[SORTED // 100 :: SORTED // 100])
+        strips = cuts.searchsorted(spans.column, "right").astype(np.uint16)
+        order, done = strips.argsort(kind="stable"), []
+        for strip in np.split(order, np.bincount(strips).cumsum()[:-1]):
+            yield 1.0
+            done += [self.merged(spans.at(strip))] if len(strip) else []
+        return Spans.of(done)
+
 
 @dataclass(frozen=True)
 class Scenery:
@@ -75,8 +88,8 @@ class Scenery:
     names: list[str]
 
     @staticmethod
-    def of(lattice: Lattice, parts: list[Spans], names: list[str]) -> "Scenery":
-        spans = lattice.merged(Spans.of([NOWHERE, *parts]))
+    def of(lattice: Lattice, parts: list[Spans], names: list[str]) -> Job["Scenery"]:
+        spans = yield from lattice.gathered([NOWHERE, *parts])
         return Scenery(lattice, spans, lattice.keys(spans.column, spans.top), names)
 
     def around(self, points: Array) -> tuple[Array, Array]:
@@ -113,6 +126,7 @@ class Scenery:
         """The level distance from each point to anything between it and `height` above it, up to `reach`."""
         side = np.arange(-np.ceil(reach / self.lattice.cell), np.ceil(reach / self.lattice.cell) + 1)
         offsets = np.stack(np.meshgrid(side, side, [0.0]), -1).reshape(-1, 3) * self.lattice.cell
+        offsets = offsets[norm(offsets) <= reach]
         filled = self.ceiling(points[..., None, :] + offsets) < points[..., 2:] + height
         return np.minimum(np.where(filled, norm(offsets), reach).min(-1), reach)
 
@@ -126,7 +140,7 @@ class Scenery:
         filled = self.ceiling(points) < points[..., 2] + pitch[2]
         return filled.reshape(cells[0], fine[0], cells[1], fine[1], cells[2]).any((1, 3))
 
-    def coarser(self, factor: int) -> "Scenery":
+    def coarser(self, factor: int) -> Job["Scenery"]:
         lattice, spans = (
             self.lattice._replace(cell=factor * self.lattice.cell),
             self.spans.at(np.arange(1, len(self.keys))),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, norm, unit
 from .passage import DROP, Build
 from .scenery import Scenery
@@ -36,11 +37,12 @@ def floor_by(scenery: Scenery, thing: Thing, level: float, build: Build) -> floa
 
 def reaching(
     scenery: Scenery, spots: Array, floor: float, start: Array, build: Build, outline: Array
-) -> list[tuple[Array, Array]]:
+) -> Job[list[tuple[Array, Array]]]:
     """(place, spot) from which a hand gets to one of these spots, the best first. `outline` is the object's points."""
     scale, found, radius = build.scale, [], float(norm(outline[:, :2]).max())
     ways = np.c_[WAYS[::3], np.zeros(len(WAYS) // 3)]
     for spot in spots[(spots[:, 2] - floor) / scale < HEIGHTS[-1]]:
+        yield 0.0
         height = (spot[2] - floor) / scale
         best, furthest = (
             np.interp(height, HEIGHTS, row) * scale + max(radius - 0.1 * scale, 0) for row in (BEST, FURTHEST)

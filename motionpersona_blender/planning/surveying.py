@@ -15,7 +15,7 @@ MAX_TILES = 1500  # along one side; a longer region gets larger ones
 MAX_CLIMB = 30.0  # how far above or below its line a route is looked for
 SPACING = 0.7  # of the samples on a surface, in cells: every column under it gets one
 LONGEST = 60  # samples along an edge, beyond which a triangle is quartered so that its far parts can be dropped
-BATCH = 100_000  # samples between two redraws
+BATCH = 50_000  # samples between two redraws
 MAX_SPANS = 20_000_000
 
 
@@ -60,6 +60,13 @@ class Region:
         near = np.flatnonzero(((low <= self.high) & (high >= self.low) & np.isfinite(high - low)).all(1))
         return triangles[near[self.meets(low[near], high[near])]]
 
+    def sides(self, points: Array) -> Array:
+        """For each of (points, 3), a bit for each side of the region's box that it lies beyond."""
+        bits = np.zeros(len(points), np.uint8)
+        for column, low, high in zip(points.T, self.low.tolist(), self.high.tolist(), strict=True):
+            bits = bits << 2 | (column < low).view(np.uint8) << 1 | (column > high).view(np.uint8)
+        return bits
+
     def points(self, step: float) -> Array:
         """(points, 2) that leave no cell of that size in the region without one."""
         side = np.linspace(0, 1, int(self.tile / step) + 2)
@@ -69,7 +76,7 @@ class Region:
         ).reshape(-1, 2)
 
 
-Reader = Callable[[Region], list[Piece]]
+Reader = Callable[[Region], Job[list[Piece]]]
 
 
 def _edges(triangles: Array) -> Array:
@@ -129,10 +136,10 @@ def survey(pieces: Sequence[Piece], region: Region) -> Job[Scenery]:
         for small in _small(triangles, region, LONGEST * SPACING * lattice.cell):
             for spans in _sampled(small, names[name], lattice):
                 parts.append(spans)
-                if (held := held + len(spans.low)) > 2 * merged + 10 * BATCH:
-                    parts = [lattice.merged(Spans.of(parts))]
+                if (held := held + len(spans.low)) > 2 * merged + 20 * BATCH:
+                    parts = [(yield from lattice.gathered(parts))]
                     held = merged = len(parts[0].low)
                 if merged > MAX_SPANS:
                     raise Refusal("There is too much scenery along this route: limit it to a collection, or shorten it")
                 yield done / len(pieces)
-    return Scenery.of(lattice, parts, list(names))
+    return (yield from Scenery.of(lattice, parts, list(names)))
