@@ -128,3 +128,24 @@ def test_what_cannot_be_done_is_refused(scene, hero, text, words):
 def test_what_is_carried_is_picked_up_first():
     for text in ("carry the box to the table", "pick up the box and carry the box to the table"):
         assert [(step.action, step.target) for step in parse(text).steps] == [("pickup", "box"), ("walk", "table")]
+
+
+def test_the_cup_on_the_named_table_is_taken_and_a_later_format_is_refused(scene, hero):
+    props.add("Table", props.table(0.8, 0.6, 0.74), (0, -1.2))
+    near, under, on = (
+        props.add("Cup", props.block(0.07, 0.07, 0.1), at) for at in [(0.4, 0, 0), (0, -1, 0), (0, -1, 0.74)]
+    )
+    run(hero, "take the cup from the table")
+    assert (near.animation_data, under.animation_data, bool(on.animation_data.action)) == (None, None, True)
+    hero.animation_data.action["motionpersona_props"]["version"] += 1
+    stage.refused("cannot read", "prompt", text="nod")
+
+
+def test_it_goes_through_a_door_and_sits_on_the_chair_that_it_walks_to(hero):
+    props.add("Doorway", props.doorway(1, 2.1, 4), (0, -1))
+    chair = props.add("Chair", props.chair(0.45), (1.5, -2.2))
+    _, through, arrived, last = run(hero, "walk through the door, go to the chair and sit down")
+    hips = stage.hips(hero, [through, arrived])
+    assert hips[0, 1] < -1.7
+    assert hips[1, 1] < -2.5  # its front, and not its nearest side
+    assert gap(hero, chair, last, "pelvis", 0.2) < 0.02

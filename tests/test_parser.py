@@ -118,11 +118,31 @@ def test_durations_and_counts():
         ("kick the box", "kick", ("box",)),
         ("wave 3 m", "wave", ("3 m",)),
         ("wave while jumping", "wave; jump", ("while",)),
-        ("take the cup from the table", "pickup target=cup", ("table",)),
+        ("go around the sofa to the door", "walk target=door", ("sofa",)),
     ],
 )
 def test_words_with_no_effect_are_reported(text, read, unused):
     assert parse(text) == (steps(read), unused)
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("go up the ramp to the door", "walk:ramp; walk:door"), ("go upstairs", "walk:stairs"),
+        ("get off the sofa", "stand_up:"),
+        ("run up the steps", "run:steps"), ("sit on the seat", "sit:seat"), ("sit on the edge of the bed", "sit:bed"),
+        ("sit down at the table", "sit:seat by table"), ("go to bed", "lie_down:bed"),
+        ("take the cup from the table, then put it back", "pickup:cup on table; put_down:table"),
+        ("move the box from the shelf to the desk", "pickup:box on shelf; put_down:desk"),
+        ("leave the cup on the table", "pickup:cup; put_down:table"), ("stand next to the lamp", "walk:lamp"),
+        ("set the box down next to the door", "pickup:box; walk:door; put_down:"),
+        ("take the cup to the kitchen", "pickup:cup; walk:kitchen"), ("step over the log", "walk:past log"),
+        ("walk to the chair by the window", "walk:chair by window"), ("duck under the beam", "walk:past beam"),
+    ],
+)  # fmt: skip
+def test_things_in_the_scene(text, read):
+    found, unused = parse(text)
+    assert ("; ".join(f"{step.action}:{step.target}" for step in found), unused) == (read, ())
 
 
 @pytest.mark.parametrize(

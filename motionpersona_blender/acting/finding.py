@@ -8,7 +8,7 @@ from ..errors import Refusal
 from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, norm
 from ..planning import route
-from ..planning.naming import matching
+from ..planning.naming import PAST, located, matching
 from ..planning.passage import lengths
 from ..planning.steps import Step
 from .setting import Setting
@@ -59,8 +59,12 @@ def drawn(setting: Setting, place: Array, line: Array) -> Job[Array]:
 def to_thing(setting: Setting, place: Array, words: str) -> Job[Array]:
     """Stairs and ramps are walked to their other end."""
     thing, venue = setting.find(words, place), setting.venue
-    if any(matching(kind, [words, thing.name]) for kind in CLIMBED):
+    if any(matching(kind, [located(words)[0], thing.name]) for kind in CLIMBED):
         line = yield from venue.route_over(place, thing)
+    elif words.startswith(PAST):
+        line = yield from venue.route_to_point(
+            place, thing.beyond(place, venue.build), f"the far side of '{thing.name}'"
+        )
     else:
         line = yield from venue.route_to(place, thing)
     if lengths(line)[-1] < 1.5 * route.MIN_LENGTH * venue.body.scale:

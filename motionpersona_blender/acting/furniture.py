@@ -1,5 +1,7 @@
 """Steps on furniture: go to a seat or a bed, sit or lie down on it, and get up again."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..errors import Refusal
@@ -13,7 +15,9 @@ from ..motion.trajectory import direction_yaw
 from ..planning import bouts as timed
 from ..planning import seats, standing
 from ..planning.cues import LYING, SEATED, STANDING, rests
+from ..planning.scenery import Scenery
 from ..planning.steps import Step
+from ..planning.things import Thing
 from . import finding, playing, travelling
 from .setting import Setting, Stay
 from .shot import Shot, plain
@@ -43,10 +47,18 @@ def _lying_place(top: seats.Surface, shot: Shot, name: str) -> tuple[Array, Arra
     return head * end + across * np.median(top.points @ across) + top.height * Z, head
 
 
-def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
-    """From standing anywhere to sitting on the step's target, or to lying on it."""
+class _Approach(NamedTuple):
+    thing: Thing
+    scenery: Scenery
+    seat: seats.Seat
+    lying: tuple[Array, Array] | None
+    line: Array
+    stand: Array
+
+
+def _approach(shot: Shot, step: Step) -> Job[_Approach]:
     setting, to_lie = shot.setting, step.action == "lie_down"
-    thing, build, body = setting.find(step.target, shot.place), setting.venue.build, shot.company.body
+    thing, build = setting.find(step.target, shot.place), setting.venue.build
     scenery, scale = (yield from setting.survey(thing)), build.scale
     floor = standing.floor_by(scenery, thing, shot.floor, build)
     top = seats.surface(scenery, thing, floor, build, "lie on" if to_lie else "sit on")
@@ -72,6 +84,17 @@ def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     )
     seat = found[order[index]]
     stand = np.r_[seat.edge[:2], before[order[index], 2]] + seat.forward * (seat.apron + FEET_AHEAD * scale)
+    return _Approach(thing, scenery, seat, lying, line, stand)
+
+
+def way_to(shot: Shot, step: Step) -> Job[Array]:
+    return (yield from _approach(shot, step)).line
+
+
+def sit(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
+    """From standing anywhere to sitting on the step's target, or to lying on it."""
+    thing, scenery, seat, lying, line, stand = yield from _approach(shot, step)
+    setting, body, scale = shot.setting, shot.company.body, shot.company.body.scale
     yield from travelling.go(shot, step, line, stand, float(direction_yaw(seat.forward)), rng)
 
     def under(points: Array) -> Array:

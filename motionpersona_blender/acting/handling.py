@@ -52,6 +52,10 @@ def _surface(parts: list[Part]) -> Array:
     return (a + ROUNDS[:, :1] * (b - a + ROUNDS[:, 1:] * (c - b))).reshape(-1, 3)
 
 
+def _centre(points: Array) -> Array:
+    return (points.min(0) + points.max(0)) / 2
+
+
 def _take(setting: Setting, thing: Thing) -> Job[list[Part]]:
     """Out of the set."""
     scale, size = setting.venue.body.scale, float((thing.high - thing.low).max())
@@ -60,11 +64,30 @@ def _take(setting: Setting, thing: Thing) -> Job[list[Part]]:
             f"'{thing.name}' " + (f"is too large to carry: {size:.1f} m" if thing.parts else "has no mesh to hold")
         )
     near = yield from setting.read(Region(np.array([thing.centre] * 2), size, scale))
-    parts = [part for part in near if part.name in thing.parts]
-    if not parts:
+    if not (parts := [part for part in near if part.name in thing.parts]):
         raise Refusal(f"'{thing.name}' is held already")
     setting.move(thing, [])
     return parts
+
+
+def _places(shot: Shot, thing: Thing, points: Array) -> Job[tuple[Scenery, list[tuple[Array, Array]]]]:
+    """From which it can be taken, once it is out of the set."""
+    scenery, build, centre = (yield from shot.setting.survey(thing)), shot.setting.venue.build, _centre(points)
+    floor = standing.floor_by(scenery, thing, shot.floor, build)
+    if not (
+        options := (yield from standing.reaching(scenery, centre[None], floor, shot.place, build, points - centre))
+    ):
+        raise Refusal(f"'{thing.name}' is out of this character's reach: too high, or with no place to stand near it")
+    return scenery, options
+
+
+def way_to(shot: Shot, step: Step) -> Job[Array]:
+    """To where the step's target will be picked up from."""
+    setting, thing = shot.setting, shot.setting.find(step.target, shot.place)
+    parts = yield from _take(setting, thing)
+    options = (yield from _places(shot, thing, _surface(parts)))[1]
+    setting.move(thing, parts)
+    return (yield from finding.first_reached(setting, shot.place, [at for at, _ in options], f"'{thing.name}'"))[1]
 
 
 def _touch(
@@ -90,20 +113,20 @@ def _touch(
 def pick_up(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     setting = shot.setting
     thing, build = setting.find(step.target, shot.place), setting.venue.build
+    if any(carry.thing.name == thing.name for carry in setting.held):
+        setting.notes.append(f"'{thing.name}' is in hand already")
+        yield from playing.play(shot, [], 2 * OVERLAP, step.style, rng)
+        return
     parts = yield from _take(setting, thing)
     points, busy = _surface(parts), {side for carry in setting.held for side in carry.hold.sides}
-    centre = (points.min(0) + points.max(0)) / 2
+    centre = _centre(points)
     both = step.side == "both" or (not step.side and np.ptp(points[:, :2], axis=0).min() > ONE_HAND * build.scale)
     sides = [0, 1] if both else [int(step.side == "right" if step.side else 1 not in busy)]
     if busy.intersection(sides):
         raise Refusal(
             f"The character has no hand free for '{thing.name}': put '{setting.held[0].thing.name}' down first"
         )
-    scenery = yield from setting.survey(thing)
-    floor = standing.floor_by(scenery, thing, shot.floor, build)
-    options = yield from standing.reaching(scenery, centre[None], floor, shot.place, build, points - centre)
-    if not options:
-        raise Refusal(f"'{thing.name}' is out of this character's reach: too high, or with no place to stand near it")
+    scenery, options = yield from _places(shot, thing, points)
     lift = centre[2] - points[:, 2].min()
     touch = yield from _touch(shot, step, scenery, options, sides, lift, f"'{thing.name}'", rng)
     setting.carries.append(Carry(thing, parts, Hold(sides, points - centre, touch)))
@@ -113,7 +136,7 @@ def carry_on(shot: Shot, thing: Thing, sides: list[int]) -> Job[None]:
     """With something that is in the hand when the shot begins."""
     parts = yield from _take(shot.setting, thing)
     points = _surface(parts)
-    centre = (points.min(0) + points.max(0)) / 2
+    centre = _centre(points)
     touch = Touch(0, centre, shot.yaw, lambda points: np.full(points.shape[:-1], -np.inf))
     shot.setting.carries.append(Carry(thing, parts, Hold(sides, points - centre, touch, carried=True)))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NoReturn
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..motion.trajectory import direction_yaw
 from ..planning import bouts as timed
 from ..planning import timing
 from ..planning.cues import GRASPS, LYING, REST, SEATED, STANDING
+from ..planning.naming import PAST, located, matching
 from ..planning.plan import FACINGS
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import MAX_COUNT, MODEL, Step
@@ -122,13 +124,18 @@ def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
     shot.settle()
 
 
-def _line(shot: Shot, step: Step, around: Surroundings) -> Job[Array | None]:
+def _line(shot: Shot, step: Step, following: Step | None, around: Surroundings) -> Job[Array | None]:
     """Where a step of travel leads, unless that is just straight on."""
     if step.on_path:
         line = reworking.onward(around.path, shot.place, shot.company.body.scale)
         if not len(line):
             raise Refusal("The character is already at the end of the path")
         return (yield from finding.drawn(shot.setting, shot.place, line))
+    if step.target and following and following.target == step.target and following.action in PLACED[:3]:
+        # Straight to where the next step wants it, and not to the nearest side first.
+        job = handling.way_to(shot, following) if following.action == "pickup" else furniture.way_to(shot, following)
+        if len(line := (yield from job)):
+            return line
     return (yield from finding.to_thing(shot.setting, shot.place, step.target)) if step.target else None
 
 
@@ -142,14 +149,15 @@ def _angle(shot: Shot, step: Step) -> float:
 def _mimed(shot: Shot, step: Step) -> Step:
     """Without a target that is not there, unless the step needs it, or may have meant something else in the set."""
     setting = shot.setting
-    if not step.target or _kind(step) in (TRAVEL, TURN) or handling.on_the_floor(step):
+    needed = _kind(step) in (TRAVEL, TURN) and not step.target.startswith(PAST)
+    if not step.target or needed or handling.on_the_floor(step):
         return step
     try:
         setting.named(step.target)
     except Refusal:
         if setting.furnished and step.action in PLACED:
             raise
-        setting.notes.append(f"There is no '{step.target}' in the scene, so it is mimed")
+        setting.notes.append(f"There is no '{located(step.target)[0]}' in the scene, so it is mimed")
         return replace(step, target="")
     return step
 
@@ -175,6 +183,21 @@ def _move(shot: Shot, step: Step, last: bool, rng: np.random.Generator) -> Job[N
     return playing.play(shot, bouts, frames, step.style, rng, over and replace(over, count=0), metres=metres)
 
 
+def _in_place(steps: Sequence[Step]) -> list[Step]:
+    """After a walk to a seat or a bed, that is what is sat or lain on."""
+    out = list(steps)
+    for index, (walk, step) in enumerate(pairwise(steps), 1):
+        rests = step.source == MODEL and step.action in ("sit", "lie_down") and not step.target
+        there = _kind(walk) == TRAVEL and not walk.target.startswith(PAST) and located(walk.target)[0]
+        if (
+            rests
+            and there
+            and any(matching(kind, [there]) for kind in ("bed", "seat" if step.action == "sit" else "sofa"))
+        ):
+            out[index] = replace(step, target=walk.target)
+    return out
+
+
 def _flows(step: Step, following: Step | None) -> bool:
     both = following is not None and _kind(step) == _kind(following) == TRAVEL
     return both and {travelling.facing(x) for x in (step, following) if x} == {"forward"} and not step.target
@@ -191,7 +214,7 @@ def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, r
         yield from _face(shot, step, rng)
     if kind == TRAVEL:
         least = timed.frames(labels, timed.of_step(labels, over, rng)) / FPS + 1 if over else 0
-        line = yield from _line(shot, step, around)
+        line = yield from _line(shot, step, following, around)
         yield from travelling.travel(shot, step, line, _flows(step, following), not following, least, over, rng)
     elif kind == TURN:
         yield from travelling.turn(shot, step, _angle(shot, step), over, rng)
@@ -210,7 +233,7 @@ def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, r
 def act(shot: Shot, steps: Sequence[Step], around: Surroundings) -> Job[list[int]]:
     """Returns the frame of the shot on which each step starts, and its last."""
     timing.check_length(sum(step.seconds for step in steps))
-    starts, first = [], steps[0]
+    starts, first, steps = [], steps[0], _in_place(steps)
     if shot.velocity.any() and shot.posture == STANDING and _kind(first) != TRAVEL and first.source == MODEL:
         yield from part(travelling.halt(shot, _rng(shot.company, first, len(steps))), 0, 0)
     for index, (step, following) in enumerate(zip(steps, [*steps[1:], None], strict=True)):

@@ -14,10 +14,11 @@ from ..motion.holding import Hold
 from ..motion.sitting import Under
 from ..motion.skeleton import Body
 from ..motion.skin import Skin
+from ..planning.naming import located
 from ..planning.scenery import Scenery
 from ..planning.seats import Seat
 from ..planning.surveying import Piece, Region, survey
-from ..planning.things import Thing, nearest
+from ..planning.things import Thing, at_one_of, nearest
 from ..venue import Venue
 
 AROUND = 1.3  # how far from a thing the set is looked at, at the reference leg length
@@ -90,10 +91,19 @@ class Setting:
     def move(self, thing: Thing, pieces: list[Piece]) -> None:
         self.moved[thing.name], self.venue.seen = (thing, pieces), None
 
+    def _now(self, words: str) -> list[Thing]:
+        return [self.moved.get(thing.name, (thing,))[0] for thing in self.named(words)]
+
     def find(self, words: str, place: Array) -> Thing:
-        things = [self.moved.get(thing.name, (thing,))[0] for thing in self.named(words)]
-        lying = [thing for thing in things if all(thing.name != carry.thing.name for carry in self.held)]
-        thing, note = nearest(lying or things, place)
+        words, landmark = located(words)
+        things = self._now(words)
+        things = [thing for thing in things if all(thing.name != carry.thing.name for carry in self.held)] or things
+        if landmark:
+            try:
+                things = at_one_of(things, self._now(landmark), self.venue.body.scale)
+            except Refusal:
+                self.notes.append(f"There is no '{landmark}' in the scene to find '{words}' by")
+        thing, note = nearest(things, place)
         self.notes.append(note)
         return thing
 

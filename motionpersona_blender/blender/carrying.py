@@ -13,13 +13,12 @@ from ..motion import rotations as rot
 from ..motion.arrays import Array, norm, sample_cubic
 from . import baking, curves, layers, paths
 
-ROUTE = "motionpersona_route"
+ROUTE, ROUTE_VERSION = "motionpersona_route", 1
 
 
 def _entries(action: bpy.types.Action | None) -> dict[str, dict]:
     """By the name of each object: its `action`, and the `sides` that hold it on the frames `held`."""
-    entries = action.get(layers.PROPS, {}).values() if action else ()
-    return {entry["object"]: entry.to_dict() for entry in entries if entry.get("action")}
+    return {entry["object"]: entry for entry in layers.carried(action) if entry.get("action")}
 
 
 @contextmanager
@@ -120,7 +119,7 @@ class Props(NamedTuple):
                 entries[name]["held"] += [start + first, start + last, int(0 in sides), int(1 in sides)]
         if entries and take:
             layers.swap_props(take, None)
-            take[layers.PROPS] = {str(number): entry for number, entry in enumerate(entries.values())}
+            take[layers.PROPS] = {"version": layers.PROPS_VERSION, "objects": list(entries.values())}
             layers.swap_props(None, take)
 
 
@@ -143,7 +142,8 @@ def leave_routes(armature: bpy.types.Object, lines: Sequence[Array], scale: floa
     scene = bpy.context.scene
     for old in [found for found in scene.objects if replacing and is_route(found) and found.type == "CURVE"]:
         mine = (
-            old[ROUTE].get("owner") == armature.motionpersona.uid
+            old[ROUTE].get("version") == ROUTE_VERSION
+            and old[ROUTE].get("owner") == armature.motionpersona.uid
             and abs(old[ROUTE].get("shape", 0) - _shape(old)) < 1e-4
         )
         if (
@@ -157,5 +157,5 @@ def leave_routes(armature: bpy.types.Object, lines: Sequence[Array], scale: floa
             bpy.data.batch_remove([old, old.data])
     made = [paths.add(bpy.context, line, "Route", scale) for line in lines]
     for path in made:
-        path[ROUTE] = {"owner": armature.motionpersona.uid, "shape": _shape(path)}
+        path[ROUTE] = {"version": ROUTE_VERSION, "owner": armature.motionpersona.uid, "shape": _shape(path)}
     return [path.name for path in made]

@@ -8,6 +8,7 @@ from .readback import slot_for
 
 TRACK = "MotionPersona Take"
 PROPS = "motionpersona_props"  # on a take: the objects that it moves, each with its action
+PROPS_VERSION = 1
 
 
 def check_writable(armature: bpy.types.Object) -> None:
@@ -15,6 +16,7 @@ def check_writable(armature: bpy.types.Object) -> None:
         raise Refusal(f"'{armature.name}' is linked from another file: make an editable library override first")
     if armature.animation_data and armature.animation_data.use_tweak_mode:
         raise Refusal(f"'{armature.name}' is tweaking an NLA strip: leave tweak mode first")
+    carried(playing(armature))
 
 
 def _base(armature: bpy.types.Object) -> bpy.types.NlaTrack | None:
@@ -37,21 +39,30 @@ def _add_strip(armature: bpy.types.Object, track: bpy.types.NlaTrack, action: bp
     return strip
 
 
+def carried(action: bpy.types.Action | None) -> list[dict]:
+    """An entry for each object that a take moves."""
+    if action is None or PROPS not in action:
+        return []
+    if action[PROPS].get("version") != PROPS_VERSION:
+        raise Refusal(f"'{action.name}' carries objects in a format that this version of MotionPersona cannot read")
+    return [entry.to_dict() for entry in action[PROPS]["objects"]]
+
+
 def _props(action: bpy.types.Action | None) -> list[tuple[bpy.types.Object, bpy.types.Action]]:
-    entries = action.get(PROPS, {}).values() if action else ()
-    found = ((bpy.data.objects.get(entry["object"]), entry.get("action")) for entry in entries)
+    found = ((bpy.data.objects.get(entry["object"]), entry.get("action")) for entry in carried(action))
     return [(prop, own) for prop, own in found if prop and own and prop.is_editable]
 
 
 def swap_props(before: bpy.types.Action | None, action: bpy.types.Action | None) -> None:
     """What one take carried goes back to where it began, and what the other carries gets its keys."""
-    for prop, own in _props(before):
+    old, new = _props(before), _props(action)
+    for prop, own in old:
         if prop.animation_data and prop.animation_data.action == own:
             prop.animation_data.action = None
             for curve in curves.bag(own).fcurves:
                 if curve.data_path == "location" or curve.data_path.startswith("rotation_"):
                     getattr(prop, curve.data_path)[curve.array_index] = curve.evaluate(curve.range()[0])
-    for prop, own in _props(action):
+    for prop, own in new:
         if not (data := prop.animation_data_create()).action:
             data.action, data.action_slot = own, own.slots[0]
 

@@ -9,7 +9,7 @@ from ..planning.steps import BVH, MODEL, Step
 from .clauses import Clause
 from .clip_names import Named, Shelf, stem
 from .lexicon import FILLER, FOREIGN, MOOD, UNKNOWN, VERB, Lexicon, Term
-from .phrases import Draft, draft
+from .phrases import STAIRS, Draft, draft
 from .tokens import ARTICLES, NAME
 
 EXAMPLES = ("walk", "run", "wave", "sit", "jump")
@@ -31,7 +31,7 @@ class Chooser:
         if verb.kind == NAME:
             step = {"action": verb.text, "source": self.shelf.sources[verb.text]}
         elif clip := self._clip(clause, known):
-            step = {name: value for name, value in verb.step.items() if name not in ("style", "nearest")}
+            step = {name: value for name, value in verb.step.items() if name not in ("style", "nearest", "target")}
             step |= {"action": clip.name, "source": self.shelf.sources[clip.name]}
             named = [term for term in clause.terms if term.kind in (UNKNOWN, MOOD) and stem(term.text) in clip.stems]
             clause = replace(clause, terms=[t._replace(kind=FILLER) if t in named else t for t in clause.terms])
@@ -51,7 +51,14 @@ class Chooser:
         after = [term for term in clause.terms[clause.verb_at :] if term.kind not in (FILLER, "left", "right", "both")]
         thing, way = (after or [Term(FILLER, "")])[0], verb.step.get("way")
         if way == "go":
-            return thing.kind not in (UNKNOWN, "limb", "it") or thing.text.endswith(("ly", "stairs"))
+            moves = (
+                verb.base == "move" and thing.kind != "limb" and any(t.kind == "to" or t.text == "onto" for t in after)
+            )
+            return (
+                thing.kind not in (UNKNOWN, "limb", "it")
+                or thing.text.endswith(("ly", *STAIRS))
+                or (moves and self.humanoid)
+            )
         if way == "take":
             definite = thing.determiner not in ("", *ARTICLES) or any(term.text == "from" for term in after)
             return thing.kind in ("it", "to") or thing.text in self.lexicon.things or (definite and clause.has(UNKNOWN))

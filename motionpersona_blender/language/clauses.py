@@ -101,6 +101,8 @@ def _in_context(term: Term, following: list[Term], clause: Clause, lexicon: Lexi
         return Term("limb", "hand")
     if term.kind not in (VERB, FOREIGN):
         return term
+    if (term.determiner, term.text) == ("the", "steps"):
+        return Term(UNKNOWN, term.text, determiner=term.determiner)
     determined = term.determiner not in ("", "her") or (before.kind in (UNKNOWN, MOOD) and bool(before.determiner))
     noun = term.base in lexicon.things and (determined or clause.verb is not None) and not term.participle
     if clause.verb and determined and not _restates(clause, term) and not _carries(clause, term, lexicon):

@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from ..errors import Refusal
 from ..planning.cast import Entry
+from ..planning.naming import ON
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import MAX_STEPS, MODEL, Reading, Step
 from ..resources import read_presets
@@ -79,10 +80,11 @@ class _Script:
         self.unused += ["while"] * (len(drafts) > 1)
         for made in drafts:
             grasps = [step.action for step in self.steps if step.action in ("pickup", "put_down")]
-            if made.load and made.fields.get("target") and grasps[-1:] != ["pickup"]:
+            if made.load and (made.fields.get("target") or made.beside) and grasps[-1:] != ["pickup"]:
                 self.steps.append(Step("pickup", target=made.load))
-            elif made.load and grasps[-1:] != ["pickup"]:
+            elif made.load and grasps[-1:] != ["pickup"] and made.action != "put_down":
                 self.unused.append(made.load)
+            self.steps += [Step(made.action if made.kind == TRAVEL else "walk", target=made.beside)] * bool(made.beside)
             self._settle(made)
             self._append(Step(**made.fields), made)
         self.latest = len(self.steps) - before
@@ -109,6 +111,9 @@ class _Script:
             fields["side"] = "right" if last.side == "left" else "left"
         if last.action == "turn" and last.degrees == 180 and "back" in made.marks:
             fields.pop("direction", None)  # "turn around and walk back"
+        taken = next((step.target for step in reversed(self.steps) if step.action == "pickup"), "")
+        if made.action == "put_down" and "back" in made.marks and ON in taken and not made.beside:
+            fields.setdefault("target", taken.partition(ON)[2])  # "take the cup from the shelf, then put it back"
         refers = "it" in made.marks and made.action in TARGETS and made.action != "put_down"
         if refers and last.target and last.action not in ("pickup", "put_down"):
             fields.setdefault("target", last.target)  # "walk to the chair and sit on it"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import Refusal
+from ..planning.naming import BY, ON, PAST
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import QUICK, SLOW
 from .clauses import HEADINGS, PREPOSITIONS, Clause
@@ -20,7 +21,13 @@ TARGETS = {
 }  # fmt: skip
 WITH_OBJECT = ("approach", "reach", "face", "enter", "climb")  # the other verbs of travel do not go to their object
 DESCRIBING = (MOOD, "left", "right", "back", "other", "first", FILLER)  # kinds of term that may be adjectives
-STAIRS = {"stairs", "staircase", "stairway", "ramp", "slope", "hill"}
+STAIRS = {"stairs", "staircase", "stairway", "steps", "upstairs", "downstairs", "ramp", "slope", "hill"}
+# Prepositions before what a thing lies on, what it stands near, and what a walk gets to the far side of.
+UPON, NEAR = (
+    ("from", "off", "off of", "out of", "on", "on top of", "in"),
+    ("by", "near", "next to", "beside", "in front of", "behind", "under", "at"),
+)
+PASSING = ("through", "past", "over", "across", "under", "around", "round")
 
 
 @dataclass
@@ -30,6 +37,7 @@ class Draft:
     fields: dict[str, Any]
     way: str = ""  # from words.json: how an action of travel goes, or which of several a vague verb means
     load: str = ""  # what is carried on the way
+    beside: str = ""  # what is gone to first
     unused: list[str] = field(default_factory=list)
     marks: set[str] = field(default_factory=set)  # the kinds of term that bear on its neighbours
 
@@ -58,7 +66,10 @@ def draft(clause: Clause, step: dict[str, Any], lexicon: Lexicon, styles: Collec
     following = [term.kind for term in clause.terms[clause.verb_at :] if term.kind != FILLER]
     if way == "take" and following[:1] == ["to"] and made.kind:
         made.fields["action"] = "walk"  # "get to the door"
+    if made.kind and (meant := _with_things(verb.base, clause.terms[clause.verb_at :])):
+        made.fields["action"] = meant
     terms = _without_nouns(made, clause, lexicon)
+    stepping &= not made.fields.get("target", "").startswith(PAST)
     if made.action == "jump" and made.kind and _leaves_the_spot(terms):
         made.fields |= {"action": "walk", "style": "twofootjump"} if "path" in kinds else {"action": "leap"}
     for at, term in enumerate(terms):
@@ -83,6 +94,20 @@ def draft(clause: Clause, step: dict[str, Any], lexicon: Lexicon, styles: Collec
     return made
 
 
+def _with_things(verb: str, after: list[Term]) -> str:
+    """The action that a verb means by the things after it, if that is another than its own."""
+    nouns = [at for at, term in enumerate(after) if term.kind in (UNKNOWN, "it") and not term.text.endswith("ly")]
+    if not nouns:
+        return ""
+    direct, later = all(term.kind not in PREPOSITIONS for term in after[: nouns[0]]), after[nouns[0] : nouns[-1]]
+    if direct and any(
+        term.kind == ("on" if verb == "leave" else "to") or (verb, term.text) == ("move", "onto") for term in later
+    ):
+        return {"move": "put_down", "leave": "put_down", "take": "walk"}.get(verb, "")
+    near = verb == "stand" and after[0].text in NEAR and not any(term.kind == AMOUNT for term in after)
+    return "walk" if near or (verb, after[0].text) == ("duck", "under") else ""
+
+
 def _leaves_the_spot(terms: list[Term]) -> bool:
     sides = [term for term in terms if term.kind in HEADINGS and term.text != "straight"]
     limbs = any(term.kind == "limb" for term in terms)
@@ -91,7 +116,7 @@ def _leaves_the_spot(terms: list[Term]) -> bool:
 
 def _without_nouns(made: Draft, clause: Clause, lexicon: Lexicon) -> list[Term]:
     """Takes the target out of the terms, and the nouns that have no effect."""
-    terms, left, lead, preposition, at = clause.terms, [], "subject", "", 0
+    terms, left, lead, preposition, at, passed = clause.terms, [], "subject", "", 0, ""
     base, implied = clause.verb.base if clause.verb else "", lexicon.implied.get(made.action, ())
     while at < len(terms):
         term, lead = terms[at], "" if at == clause.verb_at else lead
@@ -99,25 +124,62 @@ def _without_nouns(made: Draft, clause: Clause, lexicon: Lexicon) -> list[Term]:
             # "Put it down", "walk slowly up the stairs": such words leave a noun the part that it had.
             transparent = term.kind in (FILLER, "it", "slow", "quick", "back", AMOUNT) or term.text == "of"
             lead = term.kind if term.kind in PREPOSITIONS else lead if transparent else "other"
-            preposition = term.text if term.kind in PREPOSITIONS else preposition
+            preposition = preposition if transparent else term.text
             left.append(term)
             at += 1
             continue
         words, at = [found.text for found in terms[at : at + size]], at + size
-        if words[-1] in STAIRS and made.action in ("climb", "walk", "run") and made.kind:
-            made.fields["action"], lead = made.action.replace("climb", "walk"), "to"
+        if (
+            words[-1] in STAIRS
+            and made.action in ("climb", "walk", "run")
+            and made.kind
+            and "target" not in made.fields
+        ):
+            made.fields["action"], lead, preposition = made.action.replace("climb", "walk"), "to", "to"
+            words[-1] = words[-1].removeprefix("up").removeprefix("down")
         takes = lead in TARGETS.get(made.action, ()) or (lead == "to" and not made.kind)
         takes &= lead != "" or made.action == "pickup" or base in WITH_OBJECT
         # Not "walk on the grass" or "sit at the table".
         takes &= lead != "on" or preposition not in {TRAVEL: ("on", "in", "at"), HOLD: ("at",)}.get(made.kind, ())
-        if takes and words[-1] not in (*implied, "floor", "ground", "circle", "circles"):
-            made.put("target", " ".join(words), " ".join(words))
-        elif lead == "" and base in ("carry", "bring"):
-            made.load = " ".join(words)
-        elif not (made.action == "put_down" and lead == ""):
+        noun, named = " ".join(words), words[-1] not in (*implied, "floor", "ground", "circle", "circles")
+        if named and made.kind and _placed(made, noun, preposition, base):
+            pass
+        elif takes and named and made.fields.get("target", "").rpartition(" ")[2] in STAIRS and not made.beside:
+            made.beside, made.fields["target"] = made.fields["target"], noun  # "go up the ramp to the door"
+        elif takes and named:
+            made.put("target", noun, noun)
+        elif lead == "" and (base in ("carry", "bring", "take") or made.action == "put_down") and named:
+            made.load = noun
+        elif named and made.kind == TRAVEL and preposition in PASSING and term.determiner == "the" and not passed:
+            passed = noun
+        elif not (made.kind == RISE and base in ("get off", "get out of")):
             made.unused += [word for word in words if word not in implied]
-        lead = "other"
+        lead, preposition = "other", ""
+    if passed and ("target" in made.fields or clause.has(AMOUNT, "path", *HEADINGS) or made.way == "roam"):
+        made.unused += passed.split()
+    elif passed:
+        made.fields["target"] = PAST + passed
     return left
+
+
+def _placed(made: Draft, noun: str, preposition: str, verb: str) -> bool:
+    """Takes a noun that says where something is: "the cup on the table", "sit by the window"."""
+    target, link = made.fields.get("target", ""), ON if preposition in UPON else BY if preposition in NEAR else ""
+    if not link or made.kind == TURN or ON in target or BY in target:
+        return False
+    if target and (made.action == "pickup" or link == BY or preposition == "on"):
+        made.fields["target"] += link + noun
+    elif made.load and preposition in UPON[:4] and not target:
+        made.load += link + noun
+    elif target or link == ON or preposition == "under":
+        return False
+    elif made.action == "sit" or (verb == "stand" and made.kind == TRAVEL):
+        made.fields["target"] = f"seat{BY}{noun}" if made.action == "sit" else noun
+    elif made.action == "put_down":
+        made.beside = noun
+    else:
+        return False
+    return True
 
 
 def _noun_size(terms: list[Term], lead: str) -> int:

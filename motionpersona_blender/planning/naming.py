@@ -13,6 +13,8 @@ KINDS = (
     "(phone telephone smartphone)", "(pillow cushion)", "(ramp slope)", "(floor ground)",
     "lamp", "leg", "cloth", "book",
 )  # fmt: skip
+# A target may say where its thing is, as in "cup on table", or be the far side of it, as in "past door".
+ON, BY, PAST = " on ", " by ", "past "
 THINGS = set(re.findall(r"\w+", " ".join(KINDS)))
 
 
@@ -45,9 +47,15 @@ def _fit(wanted: list[str], name: str) -> tuple[int, ...] | None:
     return itself, sum(word in own for word in wanted if word != noun), noun in own
 
 
+def located(words: str) -> tuple[str, str]:
+    """The words for a thing, and those for what it is on or by."""
+    thing, *landmark = re.split(f"{ON}|{BY}", words.removeprefix(PAST), maxsplit=1)
+    return thing, "".join(landmark)
+
+
 def matching(words: str, names: Iterable[str]) -> list[str]:
     """The names that fit these words best, in their given order. They fit equally well: choose by distance."""
-    wanted = _words(words)
+    wanted = _words(located(words)[0])
     while len(wanted) > 1 and wanted[0] in FILLERS:
         del wanted[0]
     fits = {name: fit for name in names if wanted and (fit := _fit(wanted, name))}

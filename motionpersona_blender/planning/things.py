@@ -64,6 +64,25 @@ class Thing(NamedTuple):
         there &= beyond >= min(beyond[there].min() + 0.55 * build.scale * (far > near), beyond[there].max())
         return (gaps + 1e-3) * ~there
 
+    def beyond(self, start: Array, build: Build) -> Array:
+        """A place on its far side: straight through a wall, a door or a log, and else as seen from `start`."""
+        extents, away = np.ptp(self.corners[:, :2] @ WAYS.T, axis=0), (self.centre - start)[:2]
+        way = WAYS[extents.argmin()] if extents.max() > 3 * extents.min() else WAYS[(WAYS @ away).argmax()]
+        way = way * (1 if way @ away >= 0 else -1)
+        return np.r_[self.centre[:2] + way * (np.ptp(self.corners[:, :2] @ way) / 2 + 0.9 * build.scale), start[2]]
+
+
+def at_one_of(things: list[Thing], landmarks: list[Thing], scale: float) -> list[Thing]:
+    """Those that are on a landmark, or else about as near to one as any is."""
+
+    def gap(one: Thing, other: Thing) -> float:
+        beneath = one.low[2] < other.low[2] + 0.02 * scale  # what stands on the same floor is not on it
+        above = max(one.low[2] - other.high[2], 0)
+        return float(np.hypot(other.distance(one.centre), above) + 0.2 * scale * beneath)
+
+    gaps = [min(gap(one, other) for other in landmarks) for one in things]
+    return [one for one, own in zip(things, gaps, strict=True) if own <= 1.3 * min(gaps) + 0.05 * scale]
+
 
 def nearest(things: list[Thing], place: Array) -> tuple[Thing, str]:
     """Also a note for the user, if there was a choice."""
