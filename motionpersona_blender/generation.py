@@ -7,13 +7,13 @@ import numpy as np
 from .inference import rollout
 from .inference.known import Known
 from .inference.model import Model
-from .inference.rollout import Job
+from .inference.rollout import Blocks
 from .motion import features as ft
 from .motion import rotations as rot
-from .motion.arms import clear_arms, spread_arms
+from .motion.arms import clearing, spread_arms
 from .motion.arrays import Array, Y, Z, sample, smoothstep
 from .motion.clip import FPS, Clip, times
-from .motion.footlock import lock_feet
+from .motion.footlock import locking
 from .motion.gaze import look_at
 from .motion.key_poses import KeyPoses, lock_through
 from .motion.legs import sole_heights
@@ -25,6 +25,7 @@ from .planning.cast import Cast
 from .planning.commands import Commands, style_shares, usual_speeds
 from .planning.directing import Direction, Track, follow
 from .planning.plan import FACINGS, Plan
+from .slicing import Job, finish, part
 
 STRIDE_GIVE = 0.08  # how much longer or shorter legs may get before a refit covers a different distance
 LOOP_SOURCE_S = 20  # of walking, from which a loop is cut
@@ -55,7 +56,12 @@ def encoded(clip: Clip, trajectory: Trajectory, body: Body) -> Array:
 
 
 def enact(
-    model: Model, orders: Commands, scale: float, poses: KeyPoses | None = None, look: Track | None = None
+    model: Model,
+    orders: Commands,
+    scale: float,
+    poses: KeyPoses | None = None,
+    look: Track | None = None,
+    memory: Blocks | None = None,
 ) -> Job[Performance]:
     trajectory = orders.trajectory.scaled(scale)
     gaze = look(np.arange(len(trajectory)) / FPS) if look else None
@@ -64,22 +70,31 @@ def enact(
         twice = np.tile(first, 2)  # rates need two frames, though they are not read
         values = encoded(poses.clip.at(twice), trajectory.at(poses.seconds[twice] * FPS), poses.body)
         orders = replace(orders, known=Known(frames, values[: len(frames)]))
-    return Performance((yield from rollout.perform(model, orders)), trajectory, scale, gaze, poses)
+    return Performance((yield from rollout.perform(model, orders, memory)), trajectory, scale, gaze, poses)
 
 
-def perform(
-    model: Model, cast: Cast, plan: Plan, line: Array, scale: float, direction: Direction = UNDIRECTED
-) -> Job[Performance]:
-    orders, poses = follow(line, plan, cast, scale, direction)
-    performance = yield from enact(model, orders, scale, poses, direction.look)
-    features = performance.features
-    # Stand exactly on the first point and on the last.
+def on_its_marks(performance: Performance) -> Performance:
+    """Standing exactly on the first point and on the last."""
+    features = performance.features.copy()
     ease = 1 - smoothstep(np.arange(len(features)) / min(1.5 * FPS, len(features) - 1))[:, None]
     level = features[:, ft.ROOT][:, :2]
     shift = ease * level[0] + ease[::-1] * level[-1]
     level -= shift
     features[:, ft.FEET] -= np.tile(np.pad(shift, [(0, 0), (0, 1)]), 2)
-    return performance
+    return replace(performance, features=features)
+
+
+def perform(
+    model: Model,
+    cast: Cast,
+    plan: Plan,
+    line: Array,
+    scale: float,
+    direction: Direction = UNDIRECTED,
+    memory: Blocks | None = None,
+) -> Job[Performance]:
+    orders, poses = follow(line, plan, cast, scale, direction)
+    return on_its_marks((yield from enact(model, orders, scale, poses, direction.look, memory)))
 
 
 def carry(model: Model, performance: Performance, body: Body) -> tuple[Clip, Trajectory]:
@@ -92,28 +107,32 @@ def carry(model: Model, performance: Performance, body: Body) -> tuple[Clip, Tra
     return ft.decode(rollout.decode(model, features, body), trajectory, body.scale), trajectory
 
 
-def unlocked(model: Model, performance: Performance, body: Body, arm_spacing: float) -> tuple[Clip, Trajectory]:
+def unlocking(model: Model, performance: Performance, body: Body, arm_spacing: float) -> Job[tuple[Clip, Trajectory]]:
     """With the head turned and the arms clear of the trunk."""
+    yield 0
     clip, trajectory = carry(model, performance, body)
     if performance.gaze is not None:
         clip = look_at(clip, body, trajectory.yaw, performance.gaze)
-    clip = clear_arms(clip, body)
+    clip = yield from part(clearing(clip, body), 0.4, 1)
     return spread_arms(clip, arm_spacing) if arm_spacing else clip, trajectory
+
+
+def unlocked(model: Model, performance: Performance, body: Body, arm_spacing: float) -> tuple[Clip, Trajectory]:
+    return finish(unlocking(model, performance, body, arm_spacing))
 
 
 def floors(trajectory: Trajectory, fps: float) -> Array:
     return sample(trajectory.points @ Z, times(len(trajectory), FPS, fps))
 
 
-def locked(clip: Clip, body: Body, floor: Array, poses: KeyPoses | None) -> Clip:
-    return lock_through(clip, poses, floor) if poses else lock_feet(clip, body, floor)
+def locked(clip: Clip, body: Body, floor: Array, poses: KeyPoses | None) -> Job[Clip]:
+    return lock_through(clip, poses, floor) if poses else (yield from locking(clip, body, floor))
 
 
 def fit(model: Model, performance: Performance, body: Body, fps: float, arm_spacing: float = 0.0) -> Job[Clip]:
     """The finished motion at a scene's frame rate. The feet are locked last."""
-    clip, trajectory = unlocked(model, performance, body, arm_spacing)
-    yield 0.6
-    return locked(clip.resampled(fps), body, floors(trajectory, fps), performance.poses)
+    clip, trajectory = yield from part(unlocking(model, performance, body, arm_spacing), 0, 0.6)
+    return (yield from part(locked(clip.resampled(fps), body, floors(trajectory, fps), performance.poses), 0.6, 1))
 
 
 def loop(

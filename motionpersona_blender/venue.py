@@ -8,7 +8,6 @@ import numpy as np
 
 from .errors import Refusal
 from .generation import locked
-from .inference.rollout import Job, finish
 from .motion.arrays import Array, Z, sample, smooth
 from .motion.clip import Clip
 from .motion.key_poses import TOUCH_UP_S, KeyPoses, pass_through
@@ -21,6 +20,7 @@ from .planning.passage import DROP, UNEVEN, Build, Passage, examine, floored, le
 from .planning.scenery import Scenery
 from .planning.surveying import Piece, Reader, Region, evenly, survey
 from .planning.things import Thing
+from .slicing import Job, finish, part
 
 BESIDE = 0.6  # how far from its way a body can touch things, at the reference leg length
 MAX_LENGTH = 1000.0
@@ -68,14 +68,14 @@ class Venue:
         self.seen = Seen(region, scenery)
         return scenery
 
-    def near(self, line: Array) -> Job[Scenery | None]:
+    def near(self, line: Array, beside: float = BESIDE) -> Job[Scenery | None]:
         """None if there is nothing near a line but a level floor at its own height."""
         scale, seen = self.body.scale, self.seen
-        corners = line[::8, None] + BESIDE * scale * np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)])
+        corners = line[::8, None] + beside * scale * np.array([(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)])
         least, most = line[:, 2].max() - UNEVEN * scale, line[:, 2].min() + UNEVEN * scale
         if seen and seen.region.meets(corners, corners).all() and least < seen.low and seen.high < most:
             return seen.scenery
-        region = Region(line, 1.2 * BESIDE * scale, scale)
+        region = Region(line, 1.2 * beside * scale, scale)
         pieces = yield from self.read(region)
         low = min((piece.triangles[..., 2].min() for piece in pieces), default=np.inf)
         high = max((piece.triangles[..., 2].max() for piece in pieces), default=-np.inf)
@@ -148,7 +148,7 @@ class Venue:
         line, along = evenly(points, route.STEP * scale), lengths(points)
         scenery = yield from self.near(line)
         if scenery is None or not (passage := (yield from examine(scenery, line, self.build))).changes:
-            return locked(clip, self.body, floor, poses), floor
+            return (yield from locked(clip, self.body, floor, poses)), floor
         ground = yield from floored(scenery, line, self.build)
 
         def surface(near: Array) -> tuple[Array, Array]:
@@ -156,7 +156,7 @@ class Venue:
             return np.where(heights < near[..., 2] - DROP * scale, -np.inf, heights), slopes
 
         level = poses and replace(poses, clip=levelled(poses.clip, self.body, surface, floor[poses.frames]))
-        clip = locked(clip, self.body, floor, level if passage.uneven else poses)
+        clip = yield from part(locked(clip, self.body, floor, level if passage.uneven else poses), 0, 0.4)
         yield 0.5
         if passage.uneven:
             passage = yield from examine(ground, line, self.build)

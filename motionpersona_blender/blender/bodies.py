@@ -82,6 +82,16 @@ def add_mannequin(context: bpy.types.Context, betas: Sequence[float] = (0.0,) * 
     return armature
 
 
+def unlinked_mannequin(context: bpy.types.Context, name: str) -> list[bpy.types.Object]:
+    """An armature and its skin that are in no scene. The selection and the mode stay as they are."""
+    with character.keeping_selection(context):
+        armature = character.add(context, mannequin.figure((0.0,) * BETAS), name)
+        armature.motionpersona.kind, pair = MANNEQUIN, [armature, *armature.children]
+        for found in pair:
+            found.users_collection[0].objects.unlink(found)
+    return pair
+
+
 def add_smplx(context: bpy.types.Context) -> bpy.types.Object:
     armature = character.add(context, preferences.smplx_model().figure((0.0,) * BETAS), "SMPL-X")
     armature.motionpersona.kind = SMPLX

@@ -40,7 +40,8 @@ def _table(rig: Rig) -> dict[str, str]:
 
 def show(armature: bpy.types.Object, rig: Rig, corrected: bool) -> None:
     for joint, name in (dict.fromkeys(JOINTS, "") | _table(rig)).items():
-        setattr(armature.motionpersona.bones, joint, name)
+        if getattr(armature.motionpersona.bones, joint) != name:
+            setattr(armature.motionpersona.bones, joint, name)
     armature.motionpersona.bones.corrected = corrected
 
 

@@ -181,23 +181,32 @@ def _alone(context: bpy.types.Context, armature: bpy.types.Object) -> Iterator[N
     objects = context.view_layer.objects
     if armature.type != "ARMATURE" or armature not in objects.values() or not armature.data.is_editable:
         raise Refusal(f"Cannot reshape '{armature.name}': it is not an editable armature in this view layer")
-    active, selected = objects.active, list(objects.selected)
-    mode = active.mode if active else "OBJECT"
-    _set_mode(context, "OBJECT")
-    # An armature stays in Pose mode while another object is active, as in weight painting.
-    own_mode, hidden, disabled = armature.mode, armature.hide_get(), armature.hide_viewport
-    try:
-        armature.hide_viewport = False
-        armature.hide_set(False)
-        _select(context, [armature], armature)
-        if not armature.visible_get():
-            raise Refusal(f"Cannot reshape '{armature.name}': its collection is hidden")
+    with keeping_selection(context):
         _set_mode(context, "OBJECT")
+        # An armature stays in Pose mode while another object is active, as in weight painting.
+        own_mode, hidden, disabled = armature.mode, armature.hide_get(), armature.hide_viewport
+        try:
+            armature.hide_viewport = False
+            armature.hide_set(False)
+            _select(context, [armature], armature)
+            if not armature.visible_get():
+                raise Refusal(f"Cannot reshape '{armature.name}': its collection is hidden")
+            _set_mode(context, "OBJECT")
+            yield
+        finally:
+            _set_mode(context, own_mode)
+            armature.hide_set(hidden)
+            armature.hide_viewport = disabled
+
+
+@contextmanager
+def keeping_selection(context: bpy.types.Context) -> Iterator[None]:
+    """And the mode."""
+    active, selected = context.view_layer.objects.active, list(context.view_layer.objects.selected)
+    mode = active.mode if active else "OBJECT"
+    try:
         yield
     finally:
-        _set_mode(context, own_mode)
-        armature.hide_set(hidden)
-        armature.hide_viewport = disabled
         _select(context, selected, active)
         _set_mode(context, mode)
 

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..motion.arrays import Array, spread
+from ..slicing import Job, finish
 from .baking import Channel
 
 LINEAR, BEZIER = 1, 2  # of Keyframe.interpolation
@@ -86,14 +87,23 @@ def _tables(keys: Keys, start: int) -> Iterator[Table]:
         yield table
 
 
-def fill(action: bpy.types.Action, keyed: list[Keys], start: int) -> None:
+def filling(action: bpy.types.Action, keyed: list[Keys], start: int) -> Job[None]:
     """Replace all the curves of an action made by `new_action`."""
     curves = bag(action)
     curves.fcurves.clear()
-    for keys in keyed:
+    for done, keys in enumerate(keyed):
+        group = curves.groups.get(keys.channel.bone) or curves.groups.new(keys.channel.bone)
         for index, table in enumerate(_tables(keys, start)):
-            put(curve_for(curves, keys.channel.bone, keys.channel.data_path, index), table)
+            curve = curves.fcurves.new(keys.channel.data_path, index=index)
+            curve.group = group
+            put(curve, table)
+        if len(keys.frames) > 1:
+            yield done / len(keyed)
     action.update_tag()
+
+
+def fill(action: bpy.types.Action, keyed: list[Keys], start: int) -> None:
+    finish(filling(action, keyed, start))
 
 
 def _splice(curve: bpy.types.FCurve, new: Table, to_the_end: bool) -> None:

@@ -10,15 +10,17 @@ import numpy as np
 from .. import generation, reworking
 from ..errors import Refusal
 from ..inference import model as models
-from ..inference.rollout import Job, finish, part
+from ..inference.rollout import Blocks
 from ..motion.arrays import Array, sample
 from ..motion.clip import Clip
 from ..motion.key_poses import KeyPoses
 from ..planning.cast import Cast
 from ..planning.directing import Direction, Track
 from ..planning.plan import Plan
+from ..slicing import Job, finish, part
 from ..venue import Venue
 from . import curves, layers, paths, posing, prompt_box, readback, scenery, takes
+from .drafts import drafts
 from .subject import NO_PINS, Subject
 
 
@@ -57,38 +59,69 @@ def fitted(
     subject: Subject, performance: generation.Performance, frames: int | None = None, venue: Venue | None = None
 ) -> Job[tuple[Clip, Array]]:
     """The first so many frames of the finished clip in its set, and their floor above the object's origin."""
-    clip, way = generation.unlocked(models.load(), performance, subject.body, subject.arm_spacing)
+    clip, way = yield from part(
+        generation.unlocking(models.load(), performance, subject.body, subject.arm_spacing), 0, 0.6
+    )
     yield 0.6
     floor, venue = generation.floors(way, subject.fps), venue or scenery.venue(subject)
     clip, floor = yield from part(venue.lock(clip.resampled(subject.fps), floor, performance.poses), 0.6, 1)
     return clip.at(slice(frames)), floor[:frames] - subject.height
 
 
+def keyed(subject: Subject, result: Result) -> Job[list[curves.Keys]]:
+    clip, take, pins = result
+    yield 0
+    return (yield from subject.keys(clip, subject.channels(clip, take.start), take.plan, pins))
+
+
+def title(take: takes.Take) -> str:
+    words = [take.plan.persona, take.plan.style, str(take.plan.seed), take.kind * (take.kind != takes.WALK)]
+    return " ".join(words).strip().title()
+
+
+def write(subject: Subject, action: bpy.types.Action, keys: list[curves.Keys], result: Result) -> Job[None]:
+    """The action's curves, and its recipe."""
+    _, take, pins = result
+    yield from curves.filling(action, keys, take.start)
+    if len(pins) and take.plan.key_poses in bpy.data.actions:
+        posing.with_fingers(subject.armature(), subject.rig, bpy.data.actions[take.plan.key_poses], action)
+    if take.kind == takes.LOOP:
+        curves.cycle(action)
+    takes.record(action, take)
+
+
+def draft(subject: Subject, result: Result, made: list[bpy.types.ID]) -> Job[bpy.types.Action]:
+    """A take that nothing plays yet. `made` is from `drafts`."""
+    keys = yield from part(keyed(subject, result), 0, 0.7)
+    made.append(action := curves.new_action(subject.armature(), title(result.take)))
+    yield from part(write(subject, action, keys, result), 0.7, 1)
+    return action
+
+
 def _bake(subject: Subject, results: Sequence[Result]) -> Job[str]:
-    keyed = []
-    for index, (clip, take, pins) in enumerate(results):
-        job = subject.keys(clip, subject.channels(clip, take.start), take.plan, pins)
-        keyed.append((yield from part(job, index / len(results), (index + 1) / len(results))))
-    for keys, (_, take, pins) in zip(keyed, results, strict=True):
-        plan, armature = take.plan, subject.armature()
-        words = [plan.persona, plan.style, str(plan.seed), take.kind * (take.kind != takes.WALK)]
-        action = curves.new_action(armature, " ".join(words).strip().title())
-        curves.fill(action, keys, take.start)
-        if len(pins) and plan.key_poses in bpy.data.actions:
-            posing.with_fingers(armature, subject.rig, bpy.data.actions[plan.key_poses], action)
-        if take.kind == takes.LOOP:
-            curves.cycle(action)
-        line = subject.show(action, take)
+    with drafts() as actions:
+        for index, result in enumerate(results):
+            yield from part(draft(subject, result, actions), index / len(results), (index + 1) / len(results))
+        lines = [subject.play(action, result.take) for action, result in zip(actions, results, strict=True)]
     prompt_box.mark(bpy.context.scene)
-    return line if len(results) == 1 else f"Made {len(results)} takes"
+    return lines[0] if len(results) == 1 else f"Made {len(results)} takes"
 
 
-def generate(
-    context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object, plans: Sequence[Plan], cast: Cast
-) -> Job[str]:
-    """A take for each plan; they differ only in their seeds. Returns a line for the user."""
-    line, subject, model, plan = paths.read(context, path), Subject.of(context, armature), models.load(), plans[0]
-    start, fps, name = context.scene.frame_start, subject.fps, path.name
+class Course(NamedTuple):
+    """A path as one character will walk it."""
+
+    path: str
+    line: Array
+    walked: Array  # the line itself, unless that is gone round
+    note: str
+    start: int
+    frames: int | None
+    venue: Venue
+    direction: Direction
+
+
+def course(context: bpy.types.Context, subject: Subject, name: str, line: Array, plan: Plan) -> Job[Course]:
+    start, fps = context.scene.frame_start, subject.fps
     poses = _key_poses(subject, plan, start)[0] if plan.key_poses else None
     if plan.arrive and plan.arrive <= start:
         raise Refusal(f"The frame to arrive on, {plan.arrive}, must come after the start frame, {start}")
@@ -99,18 +132,34 @@ def generate(
     venue, go_round = scenery.venue(subject, [name]), context.scene.motionpersona.scenery.go_round
     walked, note = yield from part(venue.course(line, go_round), 0, 0)
     direction = Direction((frames - 1) / fps if frames else None, face, look, poses, subject.home, venue.direction)
-    results, baking = [], 0.9 if plan.keys == "dense" else 0.25
+    return Course(name, line, walked, note, start, frames, venue, direction)
+
+
+def walk(subject: Subject, way: Course, plan: Plan, cast: Cast, memory: Blocks | None = None) -> Job[Result]:
+    model, poses = models.load(), way.direction.poses
+    job = generation.perform(model, cast, plan, way.walked, subject.body.scale, way.direction, memory)
+    performance = yield from part(job, 0, 0.8)
+    clip, floor = yield from part(fitted(subject, performance, way.frames, way.venue), 0.8, 1)
+    kept = None if poses else performance
+    take = takes.Take(
+        takes.WALK, plan, model.id, way.start, subject.fps, clip.contacts, floor, way.path, way.line, kept
+    )
+    return Result(clip, take, poses.frames if poses else NO_PINS)
+
+
+def generate(
+    context: bpy.types.Context, armature: bpy.types.Object, path: bpy.types.Object, plans: Sequence[Plan], cast: Cast
+) -> Job[str]:
+    """A take for each plan; they differ only in their seeds. Returns a line for the user."""
+    line, subject = paths.read(context, path), Subject.of(context, armature)
+    way = yield from course(context, subject, path.name, line, plans[0])
+    results, baking = [], 0.8 if plans[0].keys == "dense" else 0.25
     for index, plan in enumerate(plans):
-        begun, most, done = baking * (index + np.array([0, 0.8, 1])) / len(plans)
-        job = generation.perform(model, cast, plan, walked, subject.body.scale, direction)
-        performance = yield from part(job, begun, most)
-        clip, floor = yield from part(fitted(subject, performance, frames, venue), most, done)
-        kept = None if poses else performance
-        take = takes.Take(takes.WALK, plan, model.id, start, fps, clip.contacts, floor, name, line, kept)
-        results.append(Result(clip, take, poses.frames if poses else NO_PINS))
-    made = yield from part(_bake(subject, results), baking, 1)
-    if walked is not line:
-        note += f", along '{scenery.leave_route(subject, walked).name}'"
+        begun, done = baking * (index + np.array([0, 1])) / len(plans)
+        results.append((yield from part(walk(subject, way, plan, cast), begun, done)))
+    made, note = (yield from part(_bake(subject, results), baking, 1)), way.note
+    if way.walked is not line:
+        note += f", along '{scenery.leave_route(subject, way.walked).name}'"
     return scenery.noted(made, note)
 
 
@@ -148,11 +197,12 @@ def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
     subject = replace(Subject.of(context, armature), fps=take.fps)
     clip, floor = finish(fitted(subject, take.performance, len(take.floor), scenery.venue(subject, [take.path])))
     keys = finish(subject.keys(clip, subject.channels(clip, take.start), take.plan))
-    if takes.edited(action) or action.users > 1 + action.use_fake_user or not action.is_editable:
+    if not takes.rewritable(action):
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")
         action = curves.new_action(armature, action.name)
     curves.fill(action, keys, take.start)
-    takes.store(armature, action, replace(take, contacts=clip.contacts, floor=floor))
+    takes.record(action, replace(take, contacts=clip.contacts, floor=floor))
+    takes.give(armature, action)
     if action != layers.playing(armature):
         layers.play(armature, action)
     factor = take.performance.distance_factor(subject.body)

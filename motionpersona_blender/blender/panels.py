@@ -9,6 +9,7 @@ from ..inference.devices import dispatcher
 from ..motion.skeleton import ARMS, CHEST, COLLARS, HEAD, JOINTS, LEGS, NECK, PELVIS, SPINE1, SPINE2
 from . import bodies, preferences, settings, takes
 from .actions import LongAction
+from .auto_update import watch
 
 BONE_GROUPS = ((PELVIS, SPINE1, SPINE2, CHEST, NECK, HEAD), *LEGS, *((COLLARS[i], *ARMS[i]) for i in range(2)))
 
@@ -64,6 +65,10 @@ class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
             row.operator("motionpersona.generate", icon="PLAY")
         else:
             row.progress(factor=progress, text="Generating. Esc cancels")
+        column = layout.column()
+        column.use_property_split = False
+        column.prop(chosen, "auto_update")
+        paragraph(context, column, watch.preview.note, alert=True)
 
 
 class MOTIONPERSONA_PT_style(Folded, bpy.types.Panel):

@@ -4,8 +4,10 @@ import bpy
 
 from ..inference.devices import dispatcher
 from . import (
+    auto_update,
     bodies,
     bone_tables,
+    crowd_operators,
     drawing,
     interruptions,
     key_operators,
@@ -21,7 +23,17 @@ from . import (
     take_operators,
 )
 
-_MODULES = operators, take_operators, prompt_operators, drawing, panels, prompt_panel, scene_operators, key_operators
+_MODULES = (
+    operators,
+    take_operators,
+    prompt_operators,
+    drawing,
+    panels,
+    prompt_panel,
+    scene_operators,
+    crowd_operators,
+    key_operators,
+)
 CLASSES = (
     preferences.Preferences,
     bone_tables.BoneTable,
@@ -30,6 +42,7 @@ CLASSES = (
     prompt_settings.StepSettings,
     prompt_settings.MarkerSettings,
     scenery.ScenerySettings,
+    settings.CrowdSettings,
     settings.SceneSettings,
     *(
         found
@@ -48,9 +61,11 @@ def register() -> None:
         type=bodies.ObjectSettings, override=bone_tables.OVERRIDABLE
     )
     interruptions.register()
+    auto_update.register()
 
 
 def unregister() -> None:
+    auto_update.unregister()
     interruptions.unregister()
     dispatcher.close(dispatcher.fault)  # a command reports the fault after this
     del bpy.types.Scene.motionpersona, bpy.types.Object.motionpersona

@@ -9,6 +9,7 @@ from .. import library
 from ..errors import Refusal
 from ..inference import model
 from ..planning.cast import ATTRIBUTES, NEUTRAL, Cast, Entry
+from ..planning.crowds import MAX_CHARACTERS, MAX_WIDTH
 from ..planning.plan import FACINGS, LAST_FRAME, MARKS, MAX_PAUSE_S, MAX_STRENGTH, Mark, Plan
 from . import devices, paths, preferences
 from .prompt_settings import PromptSettings
@@ -75,6 +76,27 @@ class MarkSettings(bpy.types.PropertyGroup):
     style: _choice("style", "style_id", "Style")
 
 
+class CrowdSettings(bpy.types.PropertyGroup):
+    count: bpy.props.IntProperty(
+        name="Characters", description="How many built-in bodies to add, if no armature is selected", default=12,
+        min=1, soft_max=100, max=MAX_CHARACTERS, options=set(),
+    )  # fmt: skip
+    variety: bpy.props.FloatProperty(
+        name="Variety", description="At 0, all have the panel's persona and style, and the average body", default=0.7,
+        min=0, max=1, subtype="FACTOR", options=set(),
+    )  # fmt: skip
+    width: bpy.props.FloatProperty(
+        name="Width", description="Of the band along each path in which characters spread out and pass each other",
+        default=2.4, min=0, max=MAX_WIDTH, step=10, unit="LENGTH", options=set(),
+    )  # fmt: skip
+
+
+def _switched(_: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
+    from .auto_update import switched  # it builds on this module
+
+    switched(context)
+
+
 class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
     version: bpy.props.IntProperty(default=FORMAT_VERSION)
     armature: bpy.props.PointerProperty(
@@ -127,6 +149,11 @@ class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
     )  # fmt: skip
     redo_start: bpy.props.IntProperty(name="From", description="The first frame to redo", default=40, options=set())
     redo_end: bpy.props.IntProperty(name="To", description="The last frame to redo", default=80, options=set())
+    auto_update: bpy.props.BoolProperty(
+        name="Auto Update", description="Refresh the walk as you edit the path or move a dial", update=_switched,
+        options=set(),
+    )  # fmt: skip
+    crowd: bpy.props.PointerProperty(type=CrowdSettings)
     device: devices.device()
     quality: devices.quality()
 

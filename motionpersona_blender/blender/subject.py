@@ -72,9 +72,13 @@ class Subject:
         return (yield from thinning.keys(self.armature(), self.rig, clip, channels, self.body.scale, pins))
 
     def show(self, action: bpy.types.Action, take: takes.Take) -> str:
-        """Store the take and play it. Returns a line for the user."""
+        takes.record(action, take)
+        return self.play(action, take)
+
+    def play(self, action: bpy.types.Action, take: takes.Take) -> str:
+        """The take is recorded in the action already. Returns a line for the user."""
         armature, scene, last = self.armature(), bpy.context.scene, take.start + len(take.floor) - 1
-        takes.store(armature, action, take)
+        takes.give(armature, action)
         layers.play(armature, action)
         bone_tables.show(armature, self.rig, armature.motionpersona.bones.corrected)
         scene.frame_end = max(scene.frame_end, last)

@@ -38,22 +38,27 @@ class Take:
     history: tuple[str, ...] = ()  # what was done to it since
 
 
-def store(armature: bpy.types.Object, action: bpy.types.Action, take: Take) -> None:
+def record(action: bpy.types.Action, take: Take) -> None:
+    """A new action belongs to no character until it is given to one."""
     arrays, buffer = {"contacts": take.contacts > 0.5, "floor": take.floor, "line": take.line}, BytesIO()
     if kept := take.performance:
         arrays |= {"features": kept.features, "scale": np.array(kept.scale), **asdict(kept.trajectory)}
         arrays |= {} if kept.gaze is None else {"gaze": kept.gaze}
     np.savez(buffer, **arrays)
     recipe = {name: getattr(take, name) for name in ("kind", "model", "start", "fps", "path", "history")}
-    armature.motionpersona.uid = armature.motionpersona.uid or uuid.uuid4().hex
     action[KEY] = {
         "version": FORMAT_VERSION,
-        "owner": armature.motionpersona.uid,
-        "order": action.get(KEY, {}).get("order", 0) or 1 + max((a[KEY]["order"] for a in of(armature)), default=0),
+        **{name: action[KEY][name] for name in ("owner", "order") if name in action.get(KEY, ())},
         "recipe": json.dumps(recipe | {"plan": asdict(take.plan)}),
         "arrays": b64encode(buffer.getvalue()).decode(),
         "fingerprint": curves.fingerprint(action),
     }
+
+
+def give(armature: bpy.types.Object, action: bpy.types.Action) -> None:
+    uid = armature.motionpersona.uid = armature.motionpersona.uid or uuid.uuid4().hex
+    order = action[KEY].get("order") or 1 + max((other[KEY]["order"] for other in of(armature)), default=0)
+    action[KEY].update({"owner": uid, "order": order})
 
 
 def of(armature: bpy.types.Object) -> list[bpy.types.Action]:
@@ -94,6 +99,11 @@ def load(action: bpy.types.Action) -> Take:
 
 def edited(action: bpy.types.Action) -> bool:
     return action[KEY].get("fingerprint") != curves.fingerprint(action)
+
+
+def rewritable(action: bpy.types.Action) -> bool:
+    """Whether new keys in it would cost nobody anything."""
+    return action.is_editable and action.users <= 1 + action.use_fake_user and not edited(action)
 
 
 def delete(armature: bpy.types.Object, action: bpy.types.Action) -> None:

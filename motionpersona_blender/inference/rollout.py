@@ -1,7 +1,6 @@
 """Generate block by block, then decode on a body."""
 
-from collections.abc import Generator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,35 +8,18 @@ from ..motion import features as ft
 from ..motion.arrays import Array, smooth, smoothstep
 from ..motion.skeleton import ELBOWS, SIDE_SIGNS, Body
 from ..planning.commands import Commands
+from ..slicing import Job, finish, part  # noqa: F401
 from . import bends, judging
 from .known import NONE_KNOWN, Known
 from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, STRIDE_SIGMA
 from .model import Model
 from .sampling import Ask, sample
 
-T = TypeVar("T")
-# Long work is a generator: it yields its progress from 0 to 1, and returns its result.
-Job = Generator[float, None, T]
 WARM_UP = 2 * KEEP  # frames of standing that are generated before the first one and thrown away
 FADE_IN = smoothstep((np.arange(FADE) + 1) / (FADE + 1))[:, None]
 BATCH = 32  # walks in one call of the prior; more would hold up the interface
+Blocks = list[tuple[Ask, Array]]  # each with what it was made for
 _ELBOW_BENDS = ft.channels(ELBOWS)[2::3]
-
-
-def finish(job: Job[T]) -> T:
-    while True:
-        try:
-            next(job)
-        except StopIteration as stop:
-            return stop.value
-
-
-def part(job: Job[T], start: float, stop: float) -> Job[T]:
-    while True:
-        try:
-            yield start + next(job) * (stop - start)
-        except StopIteration as done:
-            return done.value
 
 
 def polished(made: Array, rates: Array, gains: Array, postures: Array, pinned: Array = NONE_KNOWN.frames) -> Array:
@@ -67,7 +49,7 @@ class Roll:
         self.out, self.start = np.zeros((WARM_UP + self.frames + BLOCK, ft.COUNT), np.float32), 0
         if commands.past is not None:
             self.out[:WARM_UP], self.start = self._plain(commands.past, 0), WARM_UP
-        self.made: list[tuple[Ask, Array]] = []  # each block, and what it was made for
+        self.made: Blocks = []
 
     def _plain(self, values: Array, at: Array | int) -> Array:
         """As the prior would have made them, before posture and gain."""
@@ -103,6 +85,15 @@ class Roll:
         self.made.append((ask, candidates[best].copy()))
         self.start += KEEP
 
+    def reuse(self, earlier: Blocks) -> None:
+        """Take over the blocks of another walk, up to the first that this one asks for differently."""
+        for before, block in earlier:
+            state = self.rng.bit_generator.state
+            if self.progress == 1 or not self.ask().like(before):
+                self.rng.bit_generator.state = state
+                return
+            self.add(before, block[None])
+
     def features(self) -> Array:
         """(frames, features.COUNT) for the reference body."""
         made = self.out[WARM_UP : WARM_UP + self.frames]
@@ -122,10 +113,13 @@ def complete(rolls: Sequence[Roll]) -> Job[None]:
             yield min(roll.progress for roll in going)
 
 
-def perform(model: Model, commands: Commands) -> Job[Array]:
-    """(frames, features.COUNT) for the reference body."""
+def perform(model: Model, commands: Commands, memory: Blocks | None = None) -> Job[Array]:
+    """(frames, features.COUNT) for the reference body. `memory` carries the blocks from one call to the next."""
     roll = Roll(model, commands)
+    roll.reuse(memory or [])
     yield from complete([roll])
+    if memory is not None:
+        memory[:] = roll.made
     return roll.features()
 
 

@@ -12,6 +12,9 @@ from .known import NONE_KNOWN, hint
 from .layout import BLOCK, HISTORY
 from .model import Model
 
+# Moving the end of a path shifts all of its samples a little. So much, in m/s or rad/s, is not a change.
+UNSEEN = 0.01
+
 
 class Ask(NamedTuple):
     """What one block depends on. Poses are as the prior makes them, without posture and gain."""
@@ -24,6 +27,16 @@ class Ask(NamedTuple):
     noise: Array  # (candidates, latent) standard normal
     known: Array = NONE_KNOWN.coming(0)[0]
     known_at: Array = NONE_KNOWN.coming(0)[1]
+
+    def like(self, other: "Ask") -> bool:
+        """Whether a block made for one will do for the other."""
+        if self.history is None or other.history is None:
+            return self.history is other.history and all(map(_close, self[1:], other[1:]))
+        return all(map(_close, self, other))
+
+
+def _close(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and np.abs(a - b).max() < UNSEEN
 
 
 def _rows(model: Model, ask: Ask) -> tuple[dict[str, Array], Array]:

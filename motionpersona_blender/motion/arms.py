@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from ..slicing import Job, finish
 from . import rotations as rot
 from .arrays import Array, Z, cross, dot, envelope, norm, smoothstep
 from .clip import Clip
@@ -71,8 +72,13 @@ def _covering(turns: Array, fps: float) -> Array:
 
 
 def clear_arms(clip: Clip, body: Body) -> Clip:
+    return finish(clearing(clip, body))
+
+
+def clearing(clip: Clip, body: Body) -> Job[Clip]:
     chest = clip.rotations[:, CHEST, None]
     for attempt in range(9):
+        yield attempt / 9
         push, lever = _pushes(clip, body)
         if norm(push).max() < 0.004 * body.scale:
             break

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..slicing import Job, finish
 from . import rotations as rot
 from .arrays import Array, Z, envelope, runs, smooth, smoothstep
 from .clip import Clip
@@ -36,6 +37,12 @@ def planted(contacts: Array, fps: float) -> Array:
 def lock_feet(
     clip: Clip, body: Body, floor: Array | float = 0.0, pins: Array | None = None, edited: bool = False
 ) -> Clip:
+    return finish(locking(clip, body, floor, pins, edited))
+
+
+def locking(
+    clip: Clip, body: Body, floor: Array | float = 0.0, pins: Array | None = None, edited: bool = False
+) -> Job[Clip]:
     """`floor` is one height, or one for each frame. On the frames in `pins`, the feet stay where they are.
 
     In an `edited` clip, the height of the hips and the tilt of the feet are the animator's.
@@ -54,15 +61,19 @@ def lock_feet(
         ]
         return positions[:, ANKLES], np.stack(moves, 1)
 
+    yield 0.2
     ankles, shift = shifts(clip)
     # The hips go up and down with the planted feet, so that the knees keep their bend.
     bearing = smooth(np.c_[(shift[..., 2] * down).sum(1), down.sum(1)], 0.15 * clip.fps)
     clip = replace(clip, root=clip.root + (bearing[:, :1] / np.maximum(bearing[:, 1:], 0.1)) * Z * (not edited))
     clip = lift_heels(clip, body, ankles + shift, down)
+    yield 0.4
     ankles, shift = shifts(clip)
+    yield 0.6
     # Soles that are weighted to the shin move with the IK, so try it once, and correct again from there.
     ankles, shift = shifts(reach_ankles(lower_to_reach(clip, body, ankles + shift, down), body, ankles + shift))
     clip = lower_to_reach(clip, body, ankles + shift, down)
+    yield 0.8
     # A foot may also give as it lands or leaves, if the other one is firmly down or a flight is near.
     firm = np.clip(4 * smooth(down.astype(float), 0.05 * clip.fps) - 2.9, 0, 1)
     flight = smooth(~down.any(1, keepdims=True), 0.05 * clip.fps) > 0.05

@@ -1,0 +1,145 @@
+"""A take for each character of a crowd, on the selected armatures or on built-in bodies that it adds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from .. import crowd
+from ..errors import Refusal
+from ..inference import model as models
+from ..inference.rollout import BATCH
+from ..motion.arrays import Array
+from ..planning import crowds
+from ..slicing import Job, part
+from . import bodies, jobs, paths, scenery, settings, takes
+from .drafts import drafts
+from .subject import Subject
+
+
+def selected(context: bpy.types.Context) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
+    """Armatures and paths, by name. A skinned mesh stands for its armature, and the panel's path for none."""
+    objects = sorted(filter(None, context.view_layer.objects.selected), key=lambda found: found.name)
+    armatures = (found if found.type == "ARMATURE" else found.find_armature() for found in objects)
+    lines = [found for found in objects if found.type in paths.TYPES] or [settings.path(context)]
+    return list(dict.fromkeys(filter(None, armatures))), list(filter(None, lines))
+
+
+def _copy(armature: bpy.types.Object, skin: bpy.types.Object, made: list[bpy.types.ID]) -> list[bpy.types.Object]:
+    """With data of its own, so that it can be reshaped. It is in no scene."""
+    pair = [armature.copy(), skin.copy()]
+    for found in pair:
+        found.data = found.data.copy()
+        made += [found, found.data]
+    pair[1].parent = pair[1].modifiers[0].object = pair[0]
+    return pair
+
+
+def _add(shapes: Array, count: int, made: list[bpy.types.ID]) -> Job[list[Subject]]:
+    """Each shape is built and read once, and then copied."""
+    context, subjects, built = bpy.context, [], []
+    for index in range(count):
+        yield index / count
+        if index >= len(shapes):
+            pair, subject = built[index % len(shapes)]
+            subjects.append(replace(subject, identity=_copy(*pair, made)[0].session_uid))
+            continue
+        if index:
+            pair = _copy(*built[0][0], made)
+        else:
+            pair = bodies.unlinked_mannequin(context, "Walker")
+            made += [*pair, *(found.data for found in pair)]
+            yield 0
+        try:
+            for found in pair:
+                context.scene.collection.objects.link(found)
+            context.view_layer.update()
+            bodies.set_shape(context, pair[0], shapes[index])
+            subjects.append(Subject.of(context, pair[0]))
+        finally:
+            for found in pair:
+                context.scene.collection.objects.unlink(found)
+        built.append((pair, subjects[-1]))
+    return subjects
+
+
+def _read(armatures: Sequence[bpy.types.Object]) -> Job[list[Subject]]:
+    subjects = []
+    for armature in armatures:
+        subjects.append(Subject.of(bpy.context, armature))
+        yield len(subjects) / len(armatures)
+    return subjects
+
+
+def _show(objects: Sequence[bpy.types.Object]) -> None:
+    """In a collection of their own. They are selected, so that the next click is for them."""
+    collection = bpy.data.collections.new("Crowd")
+    for found in objects:
+        collection.objects.link(found)
+    bpy.context.scene.collection.children.link(collection)
+    bpy.context.view_layer.update()
+    for found in objects:
+        found.show_in_front = False
+        found.select_set(found.type == "ARMATURE")
+
+
+def generate(context: bpy.types.Context) -> Job[str]:
+    (armatures, curves), chosen, model = selected(context), context.scene.motionpersona.crowd, models.load()
+    if not curves:
+        raise Refusal("There is no path: select one or more curves, or click Draw Path")
+    if len(armatures) > crowds.MAX_CHARACTERS:
+        raise Refusal(f"A crowd has up to {crowds.MAX_CHARACTERS} characters, and {len(armatures)} are selected")
+    plan, cast, count, start = (
+        settings.plan(context),
+        settings.cast(),
+        len(armatures) or chosen.count,
+        context.scene.frame_start,
+    )
+    plans, width, lines = crowds.plans(plan, cast, count, chosen.variety), chosen.width, {}
+    shapes = crowds.shapes(plan.seed, count, chosen.variety)
+    for curve in curves:
+        lines[curve.name] = paths.read(context, curve)
+        yield 0
+    with drafts() as made:
+        subjects = yield from part(_read(armatures) if armatures else _add(shapes, count, made), 0, 0.15)
+        added, venues = [block for block in made if isinstance(block, bpy.types.Object)], []
+        for subject in subjects:
+            venues.append(scenery.venue(subject, lines))
+            yield 0.15
+        homes = np.array([subject.home[:2] for subject in subjects])
+        members, touching, note = yield from part(crowd.arrange(cast, plans, venues, homes, lines, width), 0.15, 0.25)
+        done, order = [], sorted(members)
+        for group in np.array_split(order, -(-count // (2 * BATCH))):
+            begun, share = 0.25 + 0.75 * len(done) / count, 0.75 * len(group) / count
+            performances = yield from part(
+                crowd.perform(model, [members[who] for who in group]), begun, begun + share / 3
+            )
+            for index, (who, performance) in enumerate(zip(group, performances, strict=True)):
+                subject, member, now = subjects[who], members[who], begun + share * (1 + 2 * index / len(group)) / 3
+                clip, floor = yield from part(jobs.fitted(subject, performance, venue=member.venue), now, now)
+                line = performance.trajectory.points[::5]
+                take = takes.Take(
+                    takes.WALK,
+                    member.plan,
+                    model.id,
+                    start,
+                    subject.fps,
+                    clip.contacts,
+                    floor,
+                    member.path,
+                    line,
+                    performance,
+                )
+                action = yield from part(jobs.draft(subject, jobs.Result(clip, take), made), now, now)
+                done.append((subject, action, replace(take, performance=None)))
+        names = [subject.armature().name for subject in subjects]  # refuses before the first is changed
+        for subject, action, take in done:
+            subject.play(action, take)
+        if added:
+            _show(added)
+    if touching:
+        pairs = ", ".join(f"'{names[one]}' and '{names[other]}'" for one, other in touching[:3])
+        more = f" and {len(touching) - 3} more pairs" * (len(touching) > 3)
+        note = ". ".join(filter(None, (note, f"Warning: there is no room for {pairs}{more} to pass. Try more width")))
+    return scenery.noted(f"Made {count} walks on {len(lines)} path{'s' * (len(lines) > 1)}", note)
