@@ -40,12 +40,11 @@ def _closed(venue: Venue, points: Array, width: float) -> Job[tuple[Array, str]]
     scenery = yield from venue.near(points, BESIDE + width / 2 / venue.body.scale)
     if scenery is None:
         return closed, ""
-    middle, left = examine(scenery, points, venue.build), unit(cross(Z, np.gradient(points, axis=0)))
+    middle, left = (yield from examine(scenery, points, venue.build)), unit(cross(Z, np.gradient(points, axis=0)))
     for side in (-1, 1):
         inner = middle
         for out in range(1, half + 1):
-            yield 0
-            passage = examine(scenery, inner.points + side * LANE * left, venue.build)
+            passage = yield from examine(scenery, inner.points + side * LANE * left, venue.build)
             shut = passage.narrow | (np.abs(passage.points - inner.points)[:, 2] > 0.5 * venue.build.step)
             for _, start, stop in passage.troubles:
                 shut[start:stop] = True
@@ -86,7 +85,7 @@ def arrange(
         notes += [f"Warning: '{name}' {warning}"] * bool(warning)
         for who, place in zip(group, places, strict=True):
             plan, venue = plans[who], replace(venues[who], seen=largest.seen)
-            venue = venue if venue.seen else replace(venue, read=lambda _: [])
+            venue = venue if venue.seen else replace(venue, read=Venue.bare(venue.body).read)
             own, size = points[(along >= place.start) & (along <= along[-1] - place.short)], venue.body.scale
             orders = follow(own, plan, cast, size, Direction(passage=venue.direction))[0]
             if len(orders.trajectory) > 60 * crowds.MAX_MINUTES * FPS:

@@ -26,9 +26,9 @@ def selected(context: bpy.types.Context) -> tuple[list[bpy.types.Object], list[b
     return list(dict.fromkeys(filter(None, armatures))), list(filter(None, lines))
 
 
-def _copy(armature: bpy.types.Object, skin: bpy.types.Object, made: list[bpy.types.ID]) -> list[bpy.types.Object]:
-    """With data of its own, so that it can be reshaped. It is in no scene."""
-    pair = [armature.copy(), skin.copy()]
+def _copy(original: list[bpy.types.Object], made: list[bpy.types.ID]) -> list[bpy.types.Object]:
+    """Of an armature and its skin, with data of its own, so that it can be reshaped. It is in no scene."""
+    pair = [found.copy() for found in original]
     for found in pair:
         found.data = found.data.copy()
         made += [found, found.data]
@@ -38,15 +38,16 @@ def _copy(armature: bpy.types.Object, skin: bpy.types.Object, made: list[bpy.typ
 
 def _add(shapes: Array, count: int, made: list[bpy.types.ID]) -> Job[list[Subject]]:
     """Each shape is built and read once, and then copied."""
-    context, subjects, built = bpy.context, [], []
+    context, subjects = bpy.context, []
+    built: list[tuple[list[bpy.types.Object], Subject]] = []
     for index in range(count):
         yield index / count
         if index >= len(shapes):
             pair, subject = built[index % len(shapes)]
-            subjects.append(replace(subject, identity=_copy(*pair, made)[0].session_uid))
+            subjects.append(replace(subject, identity=_copy(pair, made)[0].session_uid))
             continue
         if index:
-            pair = _copy(*built[0][0], made)
+            pair = _copy(built[0][0], made)
         else:
             pair = bodies.unlinked_mannequin(context, "Walker")
             made += [*pair, *(found.data for found in pair)]
@@ -109,7 +110,7 @@ def generate(context: bpy.types.Context) -> Job[str]:
             yield 0.15
         homes = np.array([subject.home[:2] for subject in subjects])
         members, touching, note = yield from part(crowd.arrange(cast, plans, venues, homes, lines, width), 0.15, 0.25)
-        done, order = [], sorted(members)
+        done, order = list[tuple[Subject, bpy.types.Action, takes.Take]](), sorted(members)
         for group in np.array_split(order, -(-count // (2 * BATCH))):
             begun, share = 0.25 + 0.75 * len(done) / count, 0.75 * len(group) / count
             performances = yield from part(
