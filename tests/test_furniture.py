@@ -149,3 +149,23 @@ def test_it_goes_through_a_door_and_sits_on_the_chair_that_it_walks_to(hero):
     assert hips[0, 1] < -1.7
     assert hips[1, 1] < -2.5  # its front, and not its nearest side
     assert gap(hero, chair, last, "pelvis", 0.2) < 0.02
+
+
+def test_it_leans_to_a_table_and_keeps_the_cup_off_its_lap(hero):
+    props.add("Table", props.table(1, 0.6, 0.74), (0, -1))
+    props.add("Chair", props.chair(0.35), (1.2, 0))
+    cup = props.add("Cup", props.block(0.07, 0.07, 0.1), (0, -0.85, 0.74))
+    first, taken, last = run(hero, "take the cup, then sit on the chair")
+    heights = stage.hips(hero, range(first, taken))[:, 2]
+    assert heights.min() > heights[0] - 0.08
+    skin = contact.skin(hero, [last], 10_000)[0]
+    assert contact.Solid.of(cup).depth(skin) < 0.018
+
+
+def test_both_hands_stay_on_a_box_as_it_is_lifted(hero):
+    hero.motionpersona.height = 1.2
+    box = props.add("Box", props.block(0.28, 0.28, 0.22), (0, -0.6))
+    first, last = run(hero, "pick up the box")
+    frames = np.arange(first, last)[np.diff(places(box, range(first, last + 1))[:, 2]) > 0.005][::2]
+    assert len(frames) > 5
+    assert max(gap(hero, box, int(at), f"{side}_wrist", 0.12) for at in frames for side in ("left", "right")) < 0.02

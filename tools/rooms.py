@@ -16,10 +16,14 @@ import numpy as np
 from mathutils import Matrix
 
 from motionpersona_blender import library
+from motionpersona_blender.acting import handling
 from motionpersona_blender.acting.playing import Aim
+from motionpersona_blender.acting.setting import Setting
+from motionpersona_blender.acting.shot import Piece
 from motionpersona_blender.blender import files, props
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.inference import actor, model
+from motionpersona_blender.motion.skeleton import WRISTS
 from motionpersona_blender.planning.plan import Plan
 
 BODIES = 1.2, 1.9, "mh_child_mixamo.fbx", 1.7
@@ -164,10 +168,30 @@ def measure(armature: bpy.types.Object, prompt: str) -> Figures:
     return figures
 
 
+def unaided(piece: Piece, setting: Setting) -> Figures:
+    """The action model's own errors, before IK fits its motion to the seats and objects."""
+    clip, body = piece.clip, setting.venue.body
+    touches = [(at, hold.sides) for *_, hold in setting.carries for at in (hold.taken, hold.left) if at]
+    wrists = clip.positions(body)[:, WRISTS]
+    misses = [wrists[at.frame, own].mean(0) - handling.wrist_at(at.centre, at.yaw, body.scale) for at, own in touches]
+    sittings = [stay.changes[0][1:] for stay in setting.stays]
+    frames = np.concatenate([np.arange(*span, EVERY) for span in [*sittings, *(at.span for at, _ in touches)]])
+    depths = contact.depths(setting.skin.posed(clip.at(frames), body), contact.solids(["Cup", "Floor"]))
+    return {
+        "own grasp": [float(np.linalg.norm(miss)) for miss in misses],
+        "own seat": [abs(clip.root[stay.changes[0][2] - 1, 2] - stay.hips[2]) for stay in setting.stays],
+        "own clear": (depths.max(1) < 0.02).tolist(),
+    }
+
+
 def table(all_: Figures) -> str:
     def share(name: str, limit: float) -> str:
         values = np.array(all_[name] or [np.nan])
         return f"{np.mean(values < limit):.1%} of {len(values)}; at most {100 * values.max():.1f} cm"
+
+    def error(name: str) -> str:
+        values = 100 * np.array(all_[name] or [np.nan])
+        return f"{values.mean():.1f} cm on average in {len(values)}; at most {values.max():.1f}"
 
     slide = all_["slide"] or [np.nan]
     return "\n".join([
@@ -176,6 +200,10 @@ def table(all_: Figures) -> str:
         f"Body within 2 cm of the seat or bed: {share('seat', 0.02)}",
         f"Hand within 3 cm of the object: {share('hand', 0.03)}",
         f"Foot slide on slopes and stairs: {np.median(slide):.2f} cm/s median, {np.percentile(slide, 90):.2f} at 90%",
+        f"Before IK, from the wrist to its target: {error('own grasp')}",
+        f"Before IK, from the hips to their height on the seat: {error('own seat')}",
+        f"Before IK, frames of sitting down and grasping less than 2 cm into the scene: "
+        f"{np.mean(all_['own clear']):.1%} of {len(all_['own clear'])}",
     ])  # fmt: skip
 
 
@@ -188,6 +216,7 @@ def main() -> None:
     parser.add_argument("--actions", type=Path, metavar="FOLDER", help="another action model")
     args, cast, all_ = parser.parse_args(), library.cast(model.load()), defaultdict[str, list[float]](list)
     with ExitStack() as patches:
+        fitted = patches.enter_context(mock.patch.object(handling, "fitted", wraps=handling.fitted))
         if args.actions:
             patches.enter_context(mock.patch.object(actor, "load", partial(actor.load, args.actions)))
         if args.no_occupancy:
@@ -198,10 +227,11 @@ def main() -> None:
                 armature, prompt = build(args.rigs, seed)
                 try:
                     files.prompt(armature, None, Plan(prompt=prompt, seed=seed), cast, None, None, False)
-                    figures, outcome = measure(armature, prompt), ""
+                    figures, outcome = measure(armature, prompt) | unaided(*fitted.call_args.args), ""
                 except Refusal as reason:
                     figures, outcome = {"reached": [False, False]}, str(reason)
                 files.empty_scene()
+                fitted.reset_mock()
             for name, values in figures.items():
                 all_[name] += values
                 outcome += (

@@ -90,6 +90,11 @@ def way_to(shot: Shot, step: Step) -> Job[Array]:
     return (yield from finding.first_reached(setting, shot.place, [at for at, _ in options], f"'{thing.name}'"))[1]
 
 
+def wrist_at(centre: Array, yaw: float, scale: float) -> Array:
+    """Where the model is asked to bring a wrist, for an object there."""
+    return centre + rot.about(2, yaw) @ (0.08 * Y + 0.03 * Z) * scale
+
+
 def _touch(
     shot: Shot, step: Step, scenery: Scenery, options: list[tuple[Array, Array]], sides: list[int],
     lift: float, what: str, rng: np.random.Generator,
@@ -103,11 +108,10 @@ def _touch(
     yield from travelling.go(shot, step, line, place, yaw, rng)
     bouts = timed.of_step(labels, Step(step.action, SIDES[sides[0] if len(sides) == 1 else 2], pace=step.pace), rng)[:1]
     peak = int(np.searchsorted(curve(labels[bouts[0].label], bouts[0])[1], labels[bouts[0].label].peak))
-    frame, wrist = shot.frames + LEAD + peak - OVERLAP, centre + rot.about(2, yaw) @ (0.08 * Y + 0.03 * Z) * scale
+    frame, wrist = shot.frames + LEAD + peak - OVERLAP, wrist_at(centre, yaw, scale)
+    start, top = shot.frames, centre[2] - lift + 0.03 * scale
     yield from playing.play(shot, bouts, 0, step.style, rng, aim=playing.Aim(scenery, grasp=wrist))
-    return Touch(
-        frame, centre, yaw, lambda points: scenery.ground(points * (1, 1, 0) + (centre[2] - lift + 0.03 * scale) * Z)
-    )
+    return Touch(frame, centre, yaw, lambda points: scenery.ground(points * (1, 1, 0) + top * Z), (start, shot.frames))
 
 
 def pick_up(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
