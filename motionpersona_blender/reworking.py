@@ -10,7 +10,7 @@ from .errors import Refusal
 from .generation import Performance
 from .inference.known import Known
 from .inference.model import Model
-from .inference.rollout import WARM_UP, Job
+from .inference.rollout import WARM_UP
 from .motion import features as ft
 from .motion import rotations as rot
 from .motion.arrays import Array, Z, hermite, norm, sample, smoothstep, spread, unit, wrapped
@@ -21,6 +21,7 @@ from .motion.trajectory import Trajectory, direction_yaw, underlying
 from .planning import commands, directing, timing
 from .planning.cast import Cast
 from .planning.plan import Plan
+from .slicing import Job
 
 SWAY_S = 0.35  # smoothing that takes the sway of the steps out of the old motion's way
 POSTURE_S = 0.7  # over which the old posture gives way to the new

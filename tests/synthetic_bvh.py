@@ -3,10 +3,10 @@
 import numpy as np
 
 from motionpersona_blender import generation
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import rotations as rot
 from motionpersona_blender.motion.skeleton import JOINTS, PARENTS, REFERENCE
 from motionpersona_blender.planning.plan import Plan
+from motionpersona_blender.slicing import finish
 
 TO_Y_UP = rot.about(0, -np.pi / 2)
 

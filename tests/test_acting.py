@@ -8,9 +8,9 @@ import synthetic_bvh
 
 from motionpersona_blender.blender import acting, preferences, takes
 from motionpersona_blender.errors import Refusal
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.planning.steps import BVH, Step
+from motionpersona_blender.slicing import finish
 
 WATCHED = ["pelvis", "head", "left_wrist", "right_wrist", "left_ankle", "right_ankle"]
 

@@ -12,12 +12,12 @@ from motionpersona_blender.acting import sequence
 from motionpersona_blender.acting.shot import Company
 from motionpersona_blender.cli import main
 from motionpersona_blender.inference import actor
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import features as ft
 from motionpersona_blender.motion.skeleton import REFERENCE, WRISTS
 from motionpersona_blender.planning.cues import cue
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.planning.steps import Step
+from motionpersona_blender.slicing import finish
 from motionpersona_blender.training import cuts, episodes, props
 
 CUTS = [

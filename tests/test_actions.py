@@ -10,7 +10,6 @@ from motionpersona_blender.acting.shot import Company
 from motionpersona_blender.body import mannequin
 from motionpersona_blender.body.measuring import body_of
 from motionpersona_blender.inference import actor
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import features as ft
 from motionpersona_blender.motion import rotations as rot
 from motionpersona_blender.motion.arrays import norm
@@ -22,6 +21,7 @@ from motionpersona_blender.planning.cues import cue
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.planning.repertoire import TRAVEL, TURN, acts
 from motionpersona_blender.planning.steps import QUICK, SLOW, Step
+from motionpersona_blender.slicing import finish
 
 BODY = body_of(mannequin.figure(mannequin.presets()["average"]))
 

@@ -16,10 +16,10 @@ from motionpersona_blender.blender import operators, takes
 from motionpersona_blender.cli import main
 from motionpersona_blender.inference import actor, devices, gpu, judging, rollout
 from motionpersona_blender.inference.devices import AUTO, CPU, GPU, dispatcher
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import features as ft
 from motionpersona_blender.motion.skeleton import REFERENCE
 from motionpersona_blender.planning.plan import Plan
+from motionpersona_blender.slicing import finish
 
 ADAPTER = Path(__file__).parents[1] / "build/software-gpu"
 

@@ -12,9 +12,9 @@ from stage import refused
 from motionpersona_blender.blender import jobs, operators
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.inference import model as models
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.resources import MODELS
+from motionpersona_blender.slicing import finish
 
 
 def test_the_selection_serves_when_the_pickers_are_empty(scene, hero):

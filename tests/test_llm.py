@@ -10,10 +10,10 @@ import pytest
 from mock_llm import SILENCE, MockLlm, fails, says
 
 from motionpersona_blender.errors import Refusal
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.language import llm_call, llm_plans, llm_worker
 from motionpersona_blender.language.llm import Endpoint, ask_keys, ask_plan
 from motionpersona_blender.planning.steps import BVH, CLIP, Reading, Step
+from motionpersona_blender.slicing import finish
 
 KEY = "sk-test-0123456789"
 BOW = says({"steps": [{"action": "bow"}], "unused": []})

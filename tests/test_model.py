@@ -7,13 +7,13 @@ from motionpersona_blender import generation
 from motionpersona_blender.body import mannequin
 from motionpersona_blender.body.measuring import body_of
 from motionpersona_blender.errors import Refusal
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import gait
 from motionpersona_blender.motion.arrays import norm, runs
 from motionpersona_blender.motion.skeleton import ANKLES, REFERENCE, WRISTS
 from motionpersona_blender.planning.cast import ATTRIBUTES, Entry, nearest_persona
 from motionpersona_blender.planning.plan import Mark, Plan
 from motionpersona_blender.resources import read_presets
+from motionpersona_blender.slicing import finish
 
 PERSONAS, STYLES = read_presets("personas", Entry), read_presets("styles", Entry)
 

@@ -50,7 +50,7 @@ assert len(bpy.data.objects) == count + 1
 
 import fcntl, runpy, socket, struct
 from bl_ext.user_default.motionpersona.blender.llm import endpoint
-from bl_ext.user_default.motionpersona.inference.rollout import finish
+from bl_ext.user_default.motionpersona.slicing import finish
 from bl_ext.user_default.motionpersona.language.llm import ask_plan
 
 if sys.argv[3] == "unshared":  # Loopback starts switched off in the test's own namespace: SIOCSIFFLAGS, IFF_UP.

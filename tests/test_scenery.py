@@ -8,12 +8,12 @@ from mathutils import Matrix
 
 from motionpersona_blender.blender import props, scenery, targets
 from motionpersona_blender.errors import Refusal
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import rotations as rot
 from motionpersona_blender.planning import seats
 from motionpersona_blender.planning.passage import Build
 from motionpersona_blender.planning.surveying import Piece, Region, survey
 from motionpersona_blender.planning.things import nearest
+from motionpersona_blender.slicing import finish
 
 ADULT = Build(1.0, 1.7, 0.32, 0.19)
 REGION = Region(np.array([(-1.0, 0, 0), (1, 0, 0)]), 2.0, 1.0)

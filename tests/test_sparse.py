@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import stage
 
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import sparse
 from motionpersona_blender.motion.arrays import hermite, norm, smooth
 from motionpersona_blender.motion.skeleton import JOINTS
+from motionpersona_blender.slicing import finish
 
 
 def count(action):

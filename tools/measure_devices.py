@@ -13,13 +13,13 @@ import torch
 from motionpersona_blender import generation, library
 from motionpersona_blender.inference import model as models
 from motionpersona_blender.inference.devices import AUTO, CPU, GPU, Session, dispatcher
-from motionpersona_blender.inference.rollout import finish
 from motionpersona_blender.motion import gait
 from motionpersona_blender.motion.arrays import Array, norm
 from motionpersona_blender.motion.clip import FPS, Clip
 from motionpersona_blender.motion.skeleton import REFERENCE
 from motionpersona_blender.planning.plan import Plan
 from motionpersona_blender.planning.quality import QUALITIES
+from motionpersona_blender.slicing import finish
 from motionpersona_blender.training import dataset, evaluation, export, samples, transformer
 from motionpersona_blender.training.sizes import SIZES
 

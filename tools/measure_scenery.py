@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 
 from motionpersona_blender.blender import files, scenery
-from motionpersona_blender.inference.rollout import Job, finish
 from motionpersona_blender.planning.scenery import Scenery
 from motionpersona_blender.planning.surveying import Region, survey
+from motionpersona_blender.slicing import Job, finish
 
 RUNS = 3
 REGION = Region(np.array([(-5, 0, 0), (5, 0, 0)]), 2.0, 1.0)  # in which such a route is first searched for

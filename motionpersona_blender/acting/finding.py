@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, norm
 from ..planning import route
 from ..planning.naming import PAST, located, matching
 from ..planning.passage import lengths
 from ..planning.steps import Step
+from ..slicing import Job
 from .setting import Setting
 
 NEAR = 0.4  # a place this near is shuffled to, and not walked to; at the reference leg length

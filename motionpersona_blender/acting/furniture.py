@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion import sitting
 from ..motion.arrays import Array, Z, dot, norm, smoothstep
 from ..motion.clip import FPS, Clip, joined
@@ -18,6 +17,7 @@ from ..planning.cues import LYING, SEATED, STANDING, rests
 from ..planning.scenery import Scenery
 from ..planning.steps import Step
 from ..planning.things import Thing
+from ..slicing import Job
 from . import finding, playing, travelling
 from .setting import Setting, Stay
 from .shot import Shot, plain

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion import hands, holding
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, Z, norm, smooth, smoothstep
@@ -25,6 +24,7 @@ from ..planning.steps import MODEL, SIDES, Step
 from ..planning.surveying import Piece as Part
 from ..planning.surveying import Region
 from ..planning.things import Thing
+from ..slicing import Job
 from . import finding, furniture, playing, travelling
 from .setting import Carry, Setting
 from .shot import OVERLAP, Piece, Shot

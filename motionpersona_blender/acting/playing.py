@@ -8,7 +8,6 @@ import numpy as np
 from .. import generation
 from ..inference import actor
 from ..inference.layout import CELL
-from ..inference.rollout import Job
 from ..motion import features as ft
 from ..motion import hands
 from ..motion import rotations as rot
@@ -29,6 +28,7 @@ from ..planning.cues import GRASPS, LYING, SEATED, STANDING, Bout, Cue, anchor, 
 from ..planning.repertoire import acts
 from ..planning.scenery import Scenery
 from ..planning.steps import Step
+from ..slicing import Job
 from .shot import OVERLAP, Company, Piece, Shot, plain
 
 OPENING = 24  # frames of rest that are generated before a shot, and thrown away

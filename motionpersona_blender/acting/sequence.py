@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import reworking
 from ..errors import Refusal
-from ..inference.rollout import Job, part
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Z, norm, wrapped
 from ..motion.clip import FPS, Clip
@@ -24,6 +23,7 @@ from ..planning.naming import PAST, located, matching
 from ..planning.plan import FACINGS
 from ..planning.repertoire import HOLD, RISE, TRAVEL, TURN, acts
 from ..planning.steps import MAX_COUNT, MODEL, Step
+from ..slicing import Job, part
 from . import finding, furniture, handling, playing, travelling
 from .shot import OVERLAP, Company, Piece, Shot, plain, whole
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion.arrays import Array, norm
 from ..motion.clip import Clip
 from ..motion.holding import Hold
@@ -19,6 +18,7 @@ from ..planning.scenery import Scenery
 from ..planning.seats import Seat
 from ..planning.surveying import Piece, Region, survey
 from ..planning.things import Thing, at_one_of, nearest
+from ..slicing import Job
 from ..venue import Venue
 
 AROUND = 1.3  # how far from a thing the set is looked at, at the reference leg length

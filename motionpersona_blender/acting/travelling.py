@@ -6,7 +6,6 @@ import numpy as np
 
 from .. import generation, reworking
 from ..generation import Performance
-from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, smooth, unit, wrapped
 from ..motion.clip import FPS
@@ -17,6 +16,7 @@ from ..planning.directing import PACES, Direction
 from ..planning.plan import FACINGS, MAX_SEED, Plan
 from ..planning.steps import Step
 from ..planning.surveying import evenly
+from ..slicing import Job
 from . import finding, playing
 from .shot import OVERLAP, Piece, Shot, plain
 

@@ -13,7 +13,6 @@ from ..acting.shot import MEMORY, Company, whole
 from ..errors import Refusal
 from ..inference import actor
 from ..inference import model as models
-from ..inference.rollout import Job, part
 from ..motion import contacts
 from ..motion.arrays import sample
 from ..motion.clip import FPS, times
@@ -24,6 +23,7 @@ from ..planning.plan import Plan
 from ..planning.steps import Staged
 from ..planning.things import Thing
 from ..reworking import Excerpt
+from ..slicing import Job, part
 from . import carrying, curves, edits, layers, own_clips, paths, preferences, readback, scenery, takes, targets
 from .subject import Subject
 

@@ -5,7 +5,7 @@ import time
 import bpy
 
 from ..errors import Refusal
-from ..inference.rollout import Job, finish
+from ..slicing import Job, finish
 from . import interruptions
 from .devices import on_device
 

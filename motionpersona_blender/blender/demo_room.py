@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 from PIL import Image
 
-from ..inference.rollout import finish
 from ..planning.cast import Cast
 from ..planning.plan import Plan
+from ..slicing import finish
 from . import bodies, files, following, props, readback, render
 
 PROMPT = "take the cup, sit on the sofa, drink, put the cup on the shelf, then lie down on the bed"

@@ -5,8 +5,8 @@ from typing import Any
 import bpy
 
 from ..inference.devices import AUTO, CPU, GPU, dispatcher
-from ..inference.rollout import Job
 from ..planning.quality import QUALITIES, STANDARD
+from ..slicing import Job
 
 
 def _begin(context: bpy.types.Context) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from .. import reworking
 from ..errors import Refusal
 from ..inference import model as models
-from ..inference.rollout import Job, part
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, sample
 from ..motion.clip import Clip
@@ -19,6 +18,7 @@ from ..planning import timing
 from ..planning.cast import Cast
 from ..planning.directing import Direction
 from ..planning.plan import Plan
+from ..slicing import Job, part
 from . import baking, curves, jobs, layers, paths, readback, scenery, takes
 from .subject import NO_PINS, Subject
 

@@ -11,10 +11,10 @@ import bpy
 
 from ..body import mannequin
 from ..errors import Refusal
-from ..inference.rollout import finish
 from ..language.llm_endpoint import Endpoint
 from ..planning.cast import Cast
 from ..planning.plan import Plan
+from ..slicing import finish
 from . import bodies, jobs, keystrings, paths, preferences, prompts, registration, settings
 
 

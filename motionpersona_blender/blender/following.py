@@ -4,9 +4,9 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job, part
 from ..planning import framing, timing
 from ..planning.surveying import Region, survey
+from ..slicing import Job, part
 from . import curves, readback, scenery
 
 AT_ONCE = 30  # moments that are read back between two redraws

@@ -8,8 +8,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from .. import library
 from ..body import mannequin
 from ..inference import model
-from ..inference.rollout import Job
 from ..planning.cast import ATTRIBUTES, choose, nearest_persona
+from ..slicing import Job
 from . import bodies, bone_tables, exporting, jobs, layers, preferences, rigs, settings
 from .actions import Action, LongAction
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import bpy
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..planning.plan import Plan
 from ..planning.steps import MAX_SEED, MAX_STEPS, Step
+from ..slicing import Job
 from . import llm, prompt_box, prompts, settings
 from .actions import Action, LongAction
 from .prompt_settings import HAND

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import bpy
 
 from ..errors import Refusal
-from ..inference.rollout import Job, part
 from ..language import llm, parser
 from ..planning.cast import Cast, choose
 from ..planning.plan import Plan
 from ..planning.steps import MAX_SEED, Reading, Staged, Step
+from ..slicing import Job, part
 from . import acting, carrying, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
 from .prompt_box import Account
 from .prompt_settings import KEYFRAMES, LLM, PARSER, READERS, ROUTES

@@ -6,13 +6,13 @@ from contextlib import closing
 import bpy
 import numpy as np
 
-from ..inference.rollout import Job, finish
 from ..motion.arrays import Array
 from ..motion.clip import Clip
 from ..motion.legs import reach_ankles
 from ..motion.posing import carriers, to_clip
 from ..motion.rig import Rig, measure
 from ..motion.skeleton import ANKLES
+from ..slicing import Job, finish
 
 STEP = 16  # frames that are read in one step of a job
 

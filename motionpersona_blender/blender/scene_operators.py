@@ -4,9 +4,9 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..planning import route
 from ..planning.passage import lengths
+from ..slicing import Job
 from . import following, scenery, settings, targets
 from .actions import LongAction
 from .panels import Folded, paragraph

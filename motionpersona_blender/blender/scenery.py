@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job, part
 from ..motion.arrays import Array
 from ..planning.surveying import Piece, Region
+from ..slicing import Job, part
 from ..venue import Venue
 from . import paths
 from .subject import Subject

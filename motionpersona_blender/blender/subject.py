@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array
 from ..motion.clip import Clip
@@ -14,6 +13,7 @@ from ..motion.legs import sole_heights
 from ..motion.rig import Rig, measure
 from ..motion.skeleton import ANKLES, HIPS, PELVIS, Body
 from ..planning.plan import LAST_FRAME, Plan
+from ..slicing import Job
 from . import baking, bone_tables, curves, layers, rigs, takes, thinning
 
 NO_PINS = np.zeros(0, int)

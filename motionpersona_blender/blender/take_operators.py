@@ -5,8 +5,8 @@ from dataclasses import replace
 import bpy
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..planning.plan import MAX_SEED
+from ..slicing import Job
 from . import edits, jobs, layers, paths, posing, prompt_box, rigs, settings, takes
 from .actions import Action, LongAction
 

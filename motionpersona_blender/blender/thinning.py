@@ -3,13 +3,13 @@
 import bpy
 import numpy as np
 
-from ..inference.rollout import Job, part
 from ..motion import sparse
 from ..motion.arrays import Array, envelope, norm
 from ..motion.clip import Clip
 from ..motion.humanoid import ancestry
 from ..motion.rig import Rig
 from ..motion.skeleton import ARMS, LEGS, MISSING, PARENTS, PELVIS
+from ..slicing import Job, part
 from . import curves, readback
 from .baking import Channel
 

@@ -17,9 +17,10 @@ from ..motion.skeleton import REFERENCE
 from ..planning.cues import Cue, Label
 from ..planning.quality import QUALITIES
 from ..resources import MODELS
+from ..slicing import Job
 from .layout import BLOCK, CUED, FADE, GOALS, GRID, HISTORY, KEEP
 from .model import read_files, session
-from .rollout import FADE_IN, Job
+from .rollout import FADE_IN
 
 CARD, PRIOR, TABLES = "actions.json", "actions.onnx", "actions.npz"
 CANDIDATES = 4

@@ -8,7 +8,7 @@ from ..motion import features as ft
 from ..motion.arrays import Array, smooth, smoothstep
 from ..motion.skeleton import ELBOWS, SIDE_SIGNS, Body
 from ..planning.commands import Commands
-from ..slicing import Job, finish, part  # noqa: F401
+from ..slicing import Job
 from . import bends, judging
 from .known import NONE_KNOWN, Known
 from .layout import AHEAD, BLOCK, FADE, HISTORY, KEEP, STRIDE_SIGMA

@@ -6,10 +6,10 @@ from contextlib import closing
 from typing import Any, TypeVar
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..planning.cast import Entry
 from ..planning.steps import Reading
 from ..resources import read_presets
+from ..slicing import Job
 from .llm_call import chat
 from .llm_endpoint import Endpoint
 from .llm_plans import Menu

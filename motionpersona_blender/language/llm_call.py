@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Refusal
-from ..inference.rollout import Job
+from ..slicing import Job
 from .llm_endpoint import KEY_VARIABLE, Endpoint
 
 WORKER = Path(__file__).with_name("llm_worker.py")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.rollout import Job
+from ..slicing import Job
 from .arrays import Array, Z, dot, norm, unit
 
 # For (..., 3) points near the ground: its height there, or minus infinity, and its (..., 2) slope.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.rollout import Job
+from ..slicing import Job
 from . import rotations as rot
 from .arrays import Array, X, Y, Z, dot, envelope, norm, smooth, smoothstep, unit
 from .clip import FPS, Clip

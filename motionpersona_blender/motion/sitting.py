@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..inference.rollout import Job
+from ..slicing import Job
 from . import rotations as rot
 from .arrays import Array, Z, dot, envelope, norm, smooth, smoothstep
 from .clip import Clip

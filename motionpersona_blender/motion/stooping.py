@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..inference.rollout import Job
+from ..slicing import Job
 from . import rotations as rot
 from .arrays import Array, Z, envelope, smooth, unit
 from .clip import Clip

@@ -9,7 +9,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from ..inference.rollout import Job
+from ..slicing import Job
 from . import rotations as rot
 from .arrays import Array, Z, dot, norm, runs, sample_cubic, smooth, smoothstep, unit
 from .clip import Clip

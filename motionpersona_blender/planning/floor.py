@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, norm
+from ..slicing import Job
 from .passage import HEADROOM, Build, lengths
 from .scenery import Scenery, Spans
 from .surveying import Region, evenly

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, Z, norm, sample, smooth, unit, wrapped
 from ..motion.trajectory import direction_yaw
+from ..slicing import Job
 from .scenery import Scenery
 
 RATE = 4  # moments a second

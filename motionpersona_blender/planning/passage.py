@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, dot, norm, runs, smooth, unit
 from ..motion.skeleton import SHOULDERS, Body
+from ..slicing import Job
 from .route import STEP
 from .scenery import Scenery, Spans
 

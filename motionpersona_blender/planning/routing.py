@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, norm, runs, smooth, unit
+from ..slicing import Job
 from . import route
 from .floor import AROUND, Floor
 from .passage import DROP, Build, examine, lengths, widest

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.rollout import Job
 from ..motion import rotations as rot
 from ..motion.arrays import Array, dot, norm
+from ..slicing import Job
 
 CELL = 0.03  # the side of a column, at the reference leg length
 JOINED = 1.5  # surfaces of one column that are fewer cells apart than this are one span

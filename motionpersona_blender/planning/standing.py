@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..inference.rollout import Job
 from ..motion.arrays import Array, Z, norm, unit
+from ..slicing import Job
 from .passage import DROP, Build
 from .scenery import Scenery
 from .things import WAYS, Thing

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Refusal
-from ..inference.rollout import Job
 from ..motion.arrays import Array, dot, norm
+from ..slicing import Job
 from .scenery import CELL, STEEP, Lattice, Scenery, Spans
 
 TILE = 0.25  # of a region, at the reference leg length

@@ -13,7 +13,6 @@ from ..blender.sheets import CELL, FRONT, SIDE, Sitter
 from ..body import mannequin
 from ..inference import actor
 from ..inference.model import Model
-from ..inference.rollout import finish
 from ..motion import features as ft
 from ..motion.arrays import norm, runs, smooth
 from ..motion.clip import FPS
@@ -23,6 +22,7 @@ from ..planning.cast import NEUTRAL, Cast
 from ..planning.plan import Plan
 from ..planning.repertoire import acts
 from ..planning.steps import Step
+from ..slicing import finish
 from . import manners, samples
 from .cuts import still
 from .dataset import Take

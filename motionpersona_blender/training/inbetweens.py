@@ -6,7 +6,6 @@ import numpy as np
 
 from .. import generation, reworking
 from ..inference.model import Model
-from ..inference.rollout import finish
 from ..motion import gait
 from ..motion.arrays import norm, runs
 from ..motion.clip import FPS
@@ -14,6 +13,7 @@ from ..motion.key_poses import KeyPoses
 from ..motion.skeleton import REFERENCE
 from ..planning.cast import Cast
 from ..planning.plan import Plan
+from ..slicing import finish
 from .samples import Pair, Sample
 
 GAPS = (15, 30, 45)  # frames between key poses

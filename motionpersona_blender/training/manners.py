@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..inference.layout import STRIDE_SIGMA
 from ..inference.model import Model
-from ..inference.rollout import finish, perform
+from ..inference.rollout import perform
 from ..motion import features as ft
 from ..motion.arrays import Array, norm, smooth
 from ..motion.clip import FPS
@@ -16,6 +16,7 @@ from ..motion.trajectory import Trajectory
 from ..planning import route, timing
 from ..planning.cast import MANNER_FIELDS, Manner
 from ..planning.commands import Commands
+from ..slicing import finish
 from .windows import cruising, mean_posture
 
 CALIBRATION_SEED = 10**6  # one that no evaluation uses

@@ -17,6 +17,7 @@ from ..motion.clip import FPS, Clip
 from ..motion.skeleton import ARMS, CHEST, ELBOWS, JOINTS, PELVIS, SPINE1, SPINE2, WRISTS
 from ..planning.cast import Cast
 from ..planning.plan import Plan
+from ..slicing import finish
 from . import samples
 from .dataset import MOVING
 
@@ -68,7 +69,7 @@ def figures(model: Model, cast: Cast) -> dict[str, float]:
             )
             raw, path = generation.carry(model, performance, body)
             on_mean = ft.decode(rollout.decode(model, performance.features, mean_body), path, body.scale)
-            baked = rollout.finish(generation.fit(model, performance, body, FPS))
+            baked = finish(generation.fit(model, performance, body, FPS))
             moving = norm(performance.features[1:, :2]) > MOVING
             for name, clip in (("raw", raw), ("mean body", on_mean), ("baked", baked)):
                 found.setdefault(f"under {name}", []).append(gait.sole_height(clip, body) < -UNDER_FLOOR)

@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from .. import generation
 from ..inference.model import Model
-from ..inference.rollout import finish
 from ..motion import features as ft
 from ..motion import gait
 from ..motion.arrays import Array, norm
@@ -18,6 +17,7 @@ from ..motion.skeleton import REFERENCE
 from ..motion.trajectory import Trajectory
 from ..planning.cast import Cast
 from ..planning.plan import Plan
+from ..slicing import finish
 from . import manners
 from .dataset import Take
 from .windows import by_pair, cruising
