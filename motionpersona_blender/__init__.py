@@ -1,9 +1,16 @@
 """MotionPersona: character motion along a drawn path."""
 
+import gc
+
 
 def register() -> None:
-    from .blender.registration import register
-
+    collecting = gc.isenabled()
+    gc.disable()  # importing makes no garbage, but enough objects to set off a search of all of Blender's
+    try:
+        from .blender.registration import register
+    finally:
+        if collecting:
+            gc.enable()
     register()
 
 
