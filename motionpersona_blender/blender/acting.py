@@ -36,7 +36,7 @@ def _setting(subject: Subject, path_name: str) -> Setting:
     return Setting(scenery.venue(subject, [path_name]), named, skin, go_round, bool(scenery.corners(bpy.context)))
 
 
-def _past(context: bpy.types.Context, subject: Subject, frame: int) -> Job[tuple[Excerpt, edits.Source | None]]:
+def past(context: bpy.types.Context, subject: Subject, frame: int) -> Job[tuple[Excerpt, edits.Source | None]]:
     """The motion up to that frame; and the action to keep the earlier keys of, if they can be kept."""
     armature = subject.armature()
     action = layers.playing(armature)
@@ -80,7 +80,7 @@ def _perform(
         place = yield from setting.venue.grounded(np.array([x, y, subject.soles]))
         shot = yield from sequence.begin(company, place, yaw, around)
     else:
-        old, source = yield from part(_past(context, subject, frame), 0, 0)
+        old, source = yield from part(past(context, subject, frame), 0, 0)
         at = len(old.clip) - 1 - np.arange(MEMORY)[::-1] * subject.fps / FPS
         shot = sequence.resume(company, old.clip.sampled(at, FPS), sample(old.floor, at))
     shot.setting = setting

@@ -15,6 +15,7 @@ from .bone_tables import OVERRIDABLE, BoneTable
 MANNEQUIN, SMPLX = "mannequin", "smplx"
 SLIDERS = tuple(axis.id for axis in mannequin.AXES)
 _batching: set[int] = set()  # the objects whose sliders are being set together
+driven: set[int] = set()  # and those that are being driven, whose takes are left alone
 
 
 def _figure(settings: bpy.types.PropertyGroup) -> Figure:
@@ -32,7 +33,8 @@ def _changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> N
     try:
         if settings.kind:
             character.reshape(context, armature, _figure(settings))
-        settings.note = jobs.refit(context, armature)
+        if armature.session_uid not in driven:
+            settings.note = jobs.refit(context, armature)
     except Refusal as reason:
         settings.note = str(reason)
 
@@ -104,3 +106,20 @@ def set_shape(context: bpy.types.Context, armature: bpy.types.Object, betas: Seq
     character.reshape(context, armature, mannequin.figure(betas))
     _set_sliders(armature, betas)
     _changed(armature.motionpersona, context)
+
+
+def shape(armature: bpy.types.Object) -> dict[str, object]:
+    own = armature.motionpersona
+    return {name: getattr(own, name) for name in (*SLIDERS, "girth", "arm_spacing")} | {"betas": tuple(own.betas)}
+
+
+def put_shape(context: bpy.types.Context, armature: bpy.types.Object, values: dict[str, object]) -> None:
+    """What `shape` gave. The take is not refitted."""
+    _batching.add(armature.session_uid)
+    try:
+        for name, value in values.items():
+            setattr(armature.motionpersona, name, value)
+    finally:
+        _batching.clear()
+    if armature.motionpersona.kind:
+        character.reshape(context, armature, _figure(armature.motionpersona))

@@ -9,6 +9,7 @@ from . import (
     bone_tables,
     crowd_operators,
     drawing,
+    driving,
     interruptions,
     key_operators,
     operators,
@@ -17,6 +18,7 @@ from . import (
     prompt_operators,
     prompt_panel,
     prompt_settings,
+    puppet,
     scene_operators,
     scenery,
     settings,
@@ -32,6 +34,7 @@ _MODULES = (
     prompt_panel,
     scene_operators,
     crowd_operators,
+    driving,
     key_operators,
 )
 CLASSES = (
@@ -62,11 +65,13 @@ def register() -> None:
     )
     interruptions.register()
     auto_update.register()
+    puppet.register()
 
 
 def unregister() -> None:
     auto_update.unregister()
     interruptions.unregister()
+    puppet.unregister()
     dispatcher.close(dispatcher.fault)  # a command reports the fault after this
     del bpy.types.Scene.motionpersona, bpy.types.Object.motionpersona
     for found in reversed(CLASSES):

@@ -154,6 +154,12 @@ class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
         options=set(),
     )  # fmt: skip
     crowd: bpy.props.PointerProperty(type=CrowdSettings)
+    record: bpy.props.BoolProperty(
+        name="Record", description="Enter keeps the drive as a new take", default=True, options=set()
+    )
+    follow: bpy.props.BoolProperty(
+        name="View Follows", description="The view moves along with a driven character", default=True, options=set()
+    )
     device: devices.device()
     quality: devices.quality()
 
