@@ -85,7 +85,6 @@ def arrange(
         notes += [f"Warning: '{name}' {warning}"] * bool(warning)
         for who, place in zip(group, places, strict=True):
             plan, venue = plans[who], replace(venues[who], seen=largest.seen)
-            venue = venue if venue.seen else replace(venue, read=Venue.bare(venue.body).read)
             own, size = points[(along >= place.start) & (along <= along[-1] - place.short)], venue.body.scale
             orders = follow(own, plan, cast, size, Direction(passage=venue.direction))[0]
             if len(orders.trajectory) > 60 * crowds.MAX_MINUTES * FPS:

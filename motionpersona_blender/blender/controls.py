@@ -112,11 +112,14 @@ class _Reader:
         rig, found = self.rig, dict[int, int]()
         above = {bone for rider in riders for bone in ancestry(rider, rig.parents)}
         rest, present = rig.joint_rest(), [joint for joint, bone in enumerate(rig.joints) if bone != MISSING]
-        middles = [(rest[j] + rest[[c for c, p in enumerate(PARENTS) if p == j] or [j]].mean(0)) / 2 for j in present]
-        owners = rig.weights.argmax(1)
-        for bone in sorted(set(owners.tolist()) - above, key=lambda bone: len(ancestry(bone, rig.parents))):
+        owners = rig.strongest
+        for bone in sorted(
+            set(np.flatnonzero(np.bincount(owners)).tolist()) - above, key=lambda bone: len(ancestry(bone, rig.parents))
+        ):
             tied = any(self.bones[b].constraints for b in ancestry(bone, rig.parents))
             if not tied and self.moves_with(bone, riders | found) == MISSING:
+                ends = [rest[[c for c, p in enumerate(PARENTS) if p == j] or [j]].mean(0) for j in present]
+                middles = (rest[present] + ends) / 2
                 found[bone] = present[norm(middles - rig.vertices[owners == bone].mean(0)).argmin()]
         return found
 

@@ -1,6 +1,6 @@
 """A take for each character of a crowd, on the selected armatures or on built-in bodies that it adds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import bpy
@@ -8,14 +8,17 @@ import numpy as np
 
 from .. import crowd
 from ..errors import Refusal
+from ..generation import Performance
 from ..inference import model as models
-from ..inference.rollout import BATCH
 from ..motion.arrays import Array
 from ..planning import crowds
-from ..slicing import Job, part
+from ..slicing import Job, alongside, part
 from . import bodies, jobs, paths, scenery, settings, takes
 from .drafts import drafts
 from .subject import Subject
+
+GROUP = 20
+Draft = tuple[Subject, bpy.types.Action, takes.Take]
 
 
 def selected(context: bpy.types.Context) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
@@ -79,14 +82,48 @@ def _show(objects: Sequence[bpy.types.Object]) -> None:
     for found in objects:
         collection.objects.link(found)
     bpy.context.scene.collection.children.link(collection)
-    bpy.context.view_layer.update()
     for found in objects:
         found.show_in_front = False
         found.select_set(found.type == "ARMATURE")
 
 
+def _drafts(
+    group: Sequence[tuple[Subject, crowd.Member]],
+    performances: Iterable[Performance],
+    start: int,
+    made: list[bpy.types.ID],
+) -> Job[list[Draft]]:
+    done: list[Draft] = []
+    for (subject, member), performance in zip(group, performances, strict=True):
+        now = len(done) / len(group)
+        clip, floor = yield from part(jobs.fitted(subject, performance, venue=member.venue), now, now)
+        take = takes.Take(takes.WALK, member.plan, models.load().id, start, subject.fps, clip.contacts, floor)
+        take = replace(take, path=member.path, line=performance.trajectory.points[::5])
+        action = yield from part(
+            jobs.draft(subject, jobs.Result(clip, replace(take, performance=performance)), made), now, now
+        )
+        done.append((subject, action, take))
+    return done
+
+
+def _walks(
+    subjects: Sequence[Subject], members: dict[int, crowd.Member], start: int, made: list[bpy.types.ID]
+) -> Job[list[Draft]]:
+    """In groups of about one length. While one is fitted and keyed, the model makes the next on another core."""
+    order = sorted(members, key=lambda who: len(members[who].orders.trajectory))
+    shares = np.array_split(order, -(-len(order) // GROUP))
+    groups, done = [[(subjects[who], members[who]) for who in share] for share in shares], list[Draft]()
+    performing = [crowd.perform(models.load(), [member for _, member in group]) for group in [*groups, []]]
+    performances = yield from part(performing[0], 0, 0)
+    for group, following in zip(groups, performing[1:], strict=True):
+        both = alongside(_drafts(group, performances, start, made), following)
+        keyed, performances = yield from part(both, len(done) / len(order), (len(done) + len(group)) / len(order))
+        done += keyed
+    return done
+
+
 def generate(context: bpy.types.Context) -> Job[str]:
-    (armatures, curves), chosen, model = selected(context), context.scene.motionpersona.crowd, models.load()
+    (armatures, curves), chosen = selected(context), context.scene.motionpersona.crowd
     if not curves:
         raise Refusal("There is no path: select one or more curves, or click Draw Path")
     if len(armatures) > crowds.MAX_CHARACTERS:
@@ -110,30 +147,7 @@ def generate(context: bpy.types.Context) -> Job[str]:
             yield 0.15
         homes = np.array([subject.home[:2] for subject in subjects])
         members, touching, note = yield from part(crowd.arrange(cast, plans, venues, homes, lines, width), 0.15, 0.25)
-        done, order = list[tuple[Subject, bpy.types.Action, takes.Take]](), sorted(members)
-        for group in np.array_split(order, -(-count // (2 * BATCH))):
-            begun, share = 0.25 + 0.75 * len(done) / count, 0.75 * len(group) / count
-            performances = yield from part(
-                crowd.perform(model, [members[who] for who in group]), begun, begun + share / 3
-            )
-            for index, (who, performance) in enumerate(zip(group, performances, strict=True)):
-                subject, member, now = subjects[who], members[who], begun + share * (1 + 2 * index / len(group)) / 3
-                clip, floor = yield from part(jobs.fitted(subject, performance, venue=member.venue), now, now)
-                line = performance.trajectory.points[::5]
-                take = takes.Take(
-                    takes.WALK,
-                    member.plan,
-                    model.id,
-                    start,
-                    subject.fps,
-                    clip.contacts,
-                    floor,
-                    member.path,
-                    line,
-                    performance,
-                )
-                action = yield from part(jobs.draft(subject, jobs.Result(clip, take), made), now, now)
-                done.append((subject, action, replace(take, performance=None)))
+        done = yield from part(_walks(subjects, members, start, made), 0.25, 1)
         names = [subject.armature().name for subject in subjects]  # refuses before the first is changed
         for subject, action, take in done:
             subject.play(action, take)

@@ -65,16 +65,17 @@ def read(curve: bpy.types.FCurve, names: tuple[str, ...] = _POINTS + _CODES + _A
 
 
 def put(curve: bpy.types.FCurve, table: Table) -> None:
-    curve.keyframe_points.clear()
-    curve.keyframe_points.add(len(table["co"]))
+    points = curve.keyframe_points
+    points.clear()
+    points.add(len(table["co"]))
     for name, values in table.items():
-        curve.keyframe_points.foreach_set(name, values.astype(np.uint8 if name in _CODES else np.float32).ravel())
+        points.foreach_set(name, np.ascontiguousarray(values, np.uint8 if name in _CODES else np.float32).ravel())
     curve.update()
 
 
 def _tables(keys: Keys, start: int) -> Iterator[Table]:
     count = len(keys.frames)
-    points, linear = np.empty((keys.channel.values.shape[1], count, 2)), np.full(count, LINEAR, np.uint8)
+    points, linear = np.empty((keys.channel.values.shape[1], count, 2), np.float32), np.full(count, LINEAR, np.uint8)
     points[..., 0], points[..., 1] = start + keys.frames, keys.channel.values[keys.frames].T
     for index, own in enumerate(points):
         table = {"co": own, "interpolation": linear}
@@ -87,9 +88,9 @@ def _tables(keys: Keys, start: int) -> Iterator[Table]:
         yield table
 
 
-def filling(action: bpy.types.Action, keyed: list[Keys], start: int) -> Job[None]:
-    """Replace all the curves of an action made by `new_action`."""
-    curves = bag(action)
+def filling(action: bpy.types.Action, keyed: list[Keys], start: int) -> Job[str]:
+    """Replace all the curves of an action made by `new_action`. Returns its fingerprint, with little read back."""
+    curves, digest = bag(action), hashlib.sha256(str(len(action.slots)).encode())
     curves.fcurves.clear()
     for done, keys in enumerate(keyed):
         group = curves.groups.get(keys.channel.bone) or curves.groups.new(keys.channel.bone)
@@ -97,9 +98,11 @@ def filling(action: bpy.types.Action, keyed: list[Keys], start: int) -> Job[None
             curve = curves.fcurves.new(keys.channel.data_path, index=index)
             curve.group = group
             put(curve, table)
+            digest.update(_essence(curve, table if keys.slopes is None else None))
         if len(keys.frames) > 1:
             yield done / len(keyed)
     action.update_tag()
+    return digest.hexdigest() if len(action.slots) == 1 else fingerprint(action)
 
 
 def fill(action: bpy.types.Action, keyed: list[Keys], start: int) -> None:
@@ -194,15 +197,17 @@ def cycle(action: bpy.types.Action) -> None:
     action.use_frame_range, action.frame_range, action.use_cyclic = True, action.curve_frame_range, True
 
 
+def _essence(curve: bpy.types.FCurve, table: Table | None = None) -> bytes:
+    settings = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
+    table = table or read(curve, ("co", "interpolation"))
+    if BEZIER in table["interpolation"].tobytes():
+        table = table | read(curve, _POINTS[1:])
+    return repr(settings).encode() + b"".join(values.tobytes() for values in table.values())
+
+
 def fingerprint(action: bpy.types.Action) -> str:
     """Changes with any edit to the action's curves."""
     digest = hashlib.sha256(str(len(action.slots)).encode())
     for curve in (c for layer in action.layers for s in layer.strips for b in s.channelbags for c in b.fcurves):
-        settings = curve.data_path, curve.array_index, curve.mute, len(curve.modifiers), curve.extrapolation
-        digest.update(repr(settings).encode())
-        table = read(curve, ("co", "interpolation"))
-        for values in (
-            table | read(curve, _POINTS[1:]) if (table["interpolation"] == BEZIER).any() else table
-        ).values():
-            digest.update(values.tobytes())
+        digest.update(_essence(curve))
     return digest.hexdigest()

@@ -82,12 +82,12 @@ def title(take: takes.Take) -> str:
 def write(subject: Subject, action: bpy.types.Action, keys: list[curves.Keys], result: Result) -> Job[None]:
     """The action's curves, and its recipe."""
     _, take, pins = result
-    yield from curves.filling(action, keys, take.start)
+    fingerprint = yield from curves.filling(action, keys, take.start)
     if len(pins) and take.plan.key_poses in bpy.data.actions:
         posing.with_fingers(subject.armature(), subject.rig, bpy.data.actions[take.plan.key_poses], action)
     if take.kind == takes.LOOP:
         curves.cycle(action)
-    takes.record(action, take)
+    takes.record(action, take, "" if len(pins) or take.kind == takes.LOOP else fingerprint)
 
 
 def draft(subject: Subject, result: Result, made: list[bpy.types.ID]) -> Job[bpy.types.Action]:

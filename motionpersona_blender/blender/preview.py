@@ -101,6 +101,7 @@ class Preview:
             self.target = 0
             return self.wanted and made_from != now.recipe
         if made_from == now.recipe and before[2:] == now[2:]:
+            self.target = 0
             return False
         ours = action and made_from and (action.session_uid == self.target or made_from in (before.recipe, now.recipe))
         if (playing := layers.playing(armature)) and not (ours and takes.rewritable(playing)):

@@ -38,7 +38,7 @@ class Take:
     history: tuple[str, ...] = ()  # what was done to it since
 
 
-def record(action: bpy.types.Action, take: Take) -> None:
+def record(action: bpy.types.Action, take: Take, fingerprint: str = "") -> None:
     """A new action belongs to no character until it is given to one."""
     arrays, buffer = {"contacts": take.contacts > 0.5, "floor": take.floor, "line": take.line}, BytesIO()
     if kept := take.performance:
@@ -51,7 +51,7 @@ def record(action: bpy.types.Action, take: Take) -> None:
         **{name: action[KEY][name] for name in ("owner", "order") if name in action.get(KEY, ())},
         "recipe": json.dumps(recipe | {"plan": asdict(take.plan)}),
         "arrays": b64encode(buffer.getvalue()).decode(),
-        "fingerprint": curves.fingerprint(action),
+        "fingerprint": fingerprint or curves.fingerprint(action),
     }
 
 

@@ -30,12 +30,12 @@ class Ask(NamedTuple):
 
     def like(self, other: "Ask") -> bool:
         """Whether a block made for one will do for the other."""
-        if self.history is None or other.history is None:
-            return self.history is other.history and all(map(_close, self[1:], other[1:]))
         return all(map(_close, self, other))
 
 
-def _close(a: Array, b: Array) -> bool:
+def _close(a: Array | None, b: Array | None) -> bool:
+    if a is None or b is None:
+        return a is b
     return a.shape == b.shape and np.abs(a - b).max() < UNSEEN
 
 

@@ -47,21 +47,25 @@ def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
     """For (frames, 2, 5) points along the arms: the way out of the trunk, and the lever from the shoulder."""
     positions, pose = clip.positions(body), body.t_pose()
     points = arm_points(clip, body, positions).reshape(len(clip), -1, 3)
-    shoulders, margin = pose[SHOULDERS].mean(0), body.arm_radius * np.tile(THICKNESS, 2)[:, None]
-    best, level = np.zeros_like(points), 0.11 * max(shoulders[2], 1e-6)
-    for joint, own in groupby(slices(body), key=lambda found: found[0]):
-        carried = (points - positions[:, joint, None]) @ clip.rotations[:, joint]
-        x, y, z = np.moveaxis(carried, -1, 0).copy()
-        for _, centre, radii in own:
-            sizes = margin + radii
-            boxed = (np.abs(x - centre[0]) < sizes[:, 0]) & (np.abs(y - centre[1]) < sizes[:, 1])
-            at = frame, point = np.nonzero(boxed & (np.abs(z - centre[2]) < 2 * level))
-            local = carried[at] - centre
-            place = np.abs(local[:, :2]) / sizes[point]
-            depth = np.maximum((place**SQUARENESS).sum(-1) ** (1 / SQUARENESS), 1e-3)
-            share = np.maximum(1 / depth - 1, 0) * smoothstep(2 - np.abs(local[:, 2]) / level)
-            push = rot.apply(clip.rotations[frame, joint], local * (1, 1, 0) * share[:, None])
-            best[at] = np.where((dot(push, push) > dot(best[at], best[at]))[:, None], push, best[at])
+    shoulders, margin = pose[SHOULDERS].mean(0), body.arm_radius * np.tile(THICKNESS, 2)
+    best, level = np.zeros((points.size // 3, 3)), 0.11 * max(shoulders[2], 1e-6)
+    for joint, found in groupby(slices(body), key=lambda found: found[0]):
+        # Single precision, with the points of each coordinate side by side, makes this several times as quick.
+        _, centres, radii = (np.array(column, np.float32) for column in zip(*found, strict=True))
+        carried = np.moveaxis((points - positions[:, joint, None]) @ clip.rotations[:, joint], -1, 0)
+        x, y, z = carried.astype(np.float32, order="C").reshape(3, 1, -1) - centres.T[..., None]
+        wide, deep = np.tile(margin.astype(np.float32) + radii.T[..., None], len(clip))
+        across, along, height = np.abs(x / wide), np.abs(y / deep), np.abs(z / np.float32(level))
+        at = np.flatnonzero((across < 1) & (along < 1) & (height < 2))
+        depth = (across.take(at) ** SQUARENESS + along.take(at) ** SQUARENESS) ** (1 / SQUARENESS)
+        shares = np.zeros_like(x)
+        shares.put(at, np.maximum(1 / np.maximum(depth, 1e-3) - 1, 0) * smoothstep(2 - height.take(at)))
+        inside = np.flatnonzero(shares.any(0))
+        x, y = (shares * x)[:, inside], (shares * y)[:, inside]
+        most = (x * x + y * y).argmax(0), np.arange(len(inside))
+        push = rot.apply(clip.rotations[inside // len(margin), joint, :, :2], np.c_[x[most], y[most]].astype(float))
+        stronger = dot(push, push) > dot(best[inside], best[inside])
+        best[inside[stronger]] = push[stronger]
     return best.reshape(-1, 2, 5, 3), points.reshape(-1, 2, 5, 3) - positions[:, SHOULDERS, None]
 
 

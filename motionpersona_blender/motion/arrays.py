@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 Array = np.ndarray
 X, Y, Z = np.eye(3)
@@ -51,7 +50,8 @@ def smooth(x: Array, sigma: float, keep_slope: bool = False) -> Array:
         padded = np.pad(flat, [(before, after), (0, 0)], "reflect", reflect_type="odd")
     else:
         padded = flat.take(np.arange(-before, len(x) + after), 0, mode="clip")
-    tiles = sliding_window_view(padded, rows.shape[1], axis=0)[::_TILE].swapaxes(1, 2)
+    padded, shape = np.ascontiguousarray(padded), (-(-len(x) // _TILE), rows.shape[1], flat.shape[1])
+    tiles: Array = np.ndarray(shape, float, padded, 0, (_TILE * 8 * shape[2], 8 * shape[2], 8))  # they overlap
     return (rows @ tiles).reshape(-1, flat.shape[1])[: len(x)].reshape(x.shape)
 
 

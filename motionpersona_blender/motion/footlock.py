@@ -106,11 +106,10 @@ def _settle_feet(clip: Clip, down: Array, rolling: float) -> Clip:
         tilt = rot.to_vector(rot.about(2, -yaw) @ foot) * rolling
         near = np.minimum(2 * smooth(on.astype(float), 0.05 * clip.fps), 1)
         tilt *= 1 - near[:, None] * np.exp(-((tilt / (FLAT_WITHIN, 2 * FLAT_WITHIN, 1)) ** 2))
-        held = np.zeros(len(clip))
+        twist, flat = np.zeros(len(clip)), np.exp(-((tilt[:, 0] / 0.3) ** 2)) + 1e-6
         for start, stop in runs(on):
-            flat = np.exp(-((tilt[start:stop, 0] / 0.3) ** 2)) + 1e-6
-            twist = np.average(yaw[start:stop], weights=flat) - yaw[start:stop]
-            held[start:stop] = MAX_TWIST_HELD * np.tanh(twist / MAX_TWIST_HELD)
+            twist[start:stop] = yaw[start:stop] @ flat[start:stop] / flat[start:stop].sum() - yaw[start:stop]
+        held = MAX_TWIST_HELD * np.tanh(twist / MAX_TWIST_HELD)
         foot = rot.about(2, yaw + _bridge(held[:, None], on)[:, 0]) @ rot.from_vector(tilt)
         bend = MAX_TOE_BEND * np.tanh(np.maximum(tilt[:, 0], 0) / MAX_TOE_BEND) * near
         rotations[:, ANKLES[side]], rotations[:, TOES[side]] = foot, foot @ rot.about(0, -bend)
@@ -123,13 +122,16 @@ def _correction(soles: Array, down: Array, pinned: Array, floors: Array, scale: 
     lowest = heights.min(1)
     middle = heights[1:] + heights[:-1]
     pivot = np.exp(np.maximum((middle.min(1, keepdims=True) - middle) / (0.003 * scale), -30))
-    slip = rot.apply(np.diff(soles.swapaxes(1, 2)[:, :2], axis=0), pivot) / pivot.sum(1, keepdims=True)
+    level = soles.swapaxes(1, 2)[:, :2]
+    slip = (rot.apply(level[1:], pivot) - rot.apply(level[:-1], pivot)) / pivot.sum(1, keepdims=True)
     slid = np.concatenate([np.zeros((1, 2)), slip.cumsum(0)])
-    shift, ground = np.zeros((len(soles), 3)), np.array(floors)
-    for start, stop in runs(down):
-        own, pins = slid[start:stop], pinned[start:stop]
-        shift[start:stop, :2] = (_bridge(own, pins) if pins.any() else own.mean(0)) - own
-        ground[start:stop] = floors[start:stop].mean()
+    shift, stance = np.zeros((len(soles), 3)), np.r_[0, down[1:] != down[:-1]].cumsum()
+    sums = np.add.reduceat(np.c_[slid, floors], np.flatnonzero(np.diff(stance, prepend=-1)))
+    means = (sums / np.bincount(stance)[:, None])[stance]
+    for start, stop in runs(down) if pinned.any() else ():
+        if pinned[start:stop].any():
+            means[start:stop, :2] = _bridge(slid[start:stop], pinned[start:stop])
+    shift[:, :2], ground = (means[:, :2] - slid) * down[:, None], np.where(down, means[:, 2], floors)
     shift[:, 2] = (ground - lowest) * down
     shift = _bridge(shift, down | pinned)
     if down.any():

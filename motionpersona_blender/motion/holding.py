@@ -20,7 +20,7 @@ REACH, LIFT = 24, 30  # frames that a hand takes to come to an object, and to br
 CARRIED = np.array([0.17, -0.26, 0.16])  # a left palm from the hips, at the reference leg length
 ELBOW = np.array([0.35, 0.5, -0.8])  # the way that a left one points
 HOVER = 0.05  # over what it lay on
-# The model has only one captured stoop, to the floor. At these heights from the hips, so much of its squat is taken out.
+# The model has only one captured stoop, to the floor. At these heights from the hips, so much squat is taken out.
 HEIGHTS, STRAIGHTENED = (-0.75, -0.4, -0.2), (0.0, 0.55, 0.92)
 LEANS = 0.5, 1.1  # radians of lean, between which the knees take over from the back
 

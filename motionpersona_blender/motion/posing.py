@@ -33,15 +33,18 @@ def local_poses(rig: Rig, drives: list[Drive], clip: Clip) -> list[tuple[Array, 
         if rig.joints[joint] == MISSING:
             moved[:, joint] = moved[:, parent]
     places = clip.root[:, None] + (moved.reshape(len(clip), -1) @ levers(offsets)).reshape(len(clip), -1, 3)
-    poses = []
+    poses, all_axes = [], _axes(rig.rest)
+    moved, places = moved.swapaxes(0, 1).copy(), places.swapaxes(0, 1).copy()  # each joint's frames side by side
     for bone, joint, above, location_axes, inherits_rotation in drives:
-        head, axes, change = rig.rest[bone, :3, 3], _axes(rig.rest[bone]), moved[:, joint]
-        place = places[:, joint] + change @ (head - rest[joint])
+        head, axes, change = rig.rest[bone, :3, 3], all_axes[bone], moved[joint]
+        place = places[joint] + (change.reshape(-1, 3) @ (head - rest[joint])).reshape(-1, 3)
         if above != MISSING:
-            back = rot.inverse(moved[:, above])
-            place = rot.apply(back, place - places[:, above]) + rest[above]
+            back = rot.inverse(moved[above])
+            place = rot.apply(back, place - places[above]) + rest[above]
             change = back @ change if inherits_rotation else change
-        poses.append((axes.T @ change @ axes, (place - head) @ np.linalg.inv(location_axes).T))
+        both_sides = (axes[:, None, :, None] * axes[:, None]).reshape(9, 9)  # axes.T @ change @ axes, in one product
+        turn = (change.reshape(-1, 9) @ both_sides).reshape(-1, 3, 3)
+        poses.append((turn, (place - head) @ np.linalg.inv(location_axes).T))
     return poses
 
 

@@ -66,9 +66,14 @@ class Rig:
         return joint_positions(self.rest[:, :3, 3], self.joints)
 
     @cached_property
+    def strongest(self) -> Array:
+        """For each vertex, the bone that moves it most."""
+        return self.weights.argmax(1)
+
+    @cached_property
     def turns(self) -> Array:
         """(22, 3, 3) from the rest pose to a T."""
-        rest, owners = self.joint_rest(), np.array(self.owners())[self.weights.argmax(1)]
+        rest, owners = self.joint_rest(), np.array(self.owners())[self.strongest]
         return unposed(t_pose_turns(rest, self.joints), rest, self.joints, self.vertices, owners)
 
 

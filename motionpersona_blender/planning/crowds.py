@@ -15,7 +15,7 @@ from .steps import MAX_SEED
 
 MAX_CHARACTERS, MAX_WIDTH, MAX_MINUTES = 500, 10.0, 5
 SHAPES = 12  # different bodies among those that are added
-EVERYDAY = ("happy", "depressed", "rushed", "proud", "cool", "shy", "elderly")
+EVERYDAY = ("happy", "rushed", "proud", "cool", "shy")  # slower styles would hold everyone up
 STYLED = 0.4  # the share of a crowd in such a style, at full variety
 AHEAD, ABREAST = 1.2, 0.8  # metres between two who share a path, for a body of the reference size
 QUEUE = 0.5  # the share of a path that those who wait at its start may fill

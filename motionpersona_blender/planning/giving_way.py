@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..motion.arrays import Array, sample, smooth
 from ..motion.clip import FPS
@@ -94,86 +95,89 @@ class _Field:
 
     def gaps(self, who: int) -> Array:
         """The least room between this one and each of the others."""
-        gaps = _passing(self.places - self.places[:, [who]], self.moves - self.moves[:, [who]])
+        apart = self.places - self.places[:, [who]]
+        gaps = _passing(apart.real, apart.imag, self.moves - self.moves[:, [who]])
         gaps = np.where(np.abs(self.heights - self.heights[:, [who]]) < FLOORS_APART, gaps, np.inf).min(0)
         gaps[who] = np.inf
         return gaps - self.radii - self.radii[who]
 
-    def costs(self, who: int, walker: Walker, ticks: Array) -> Array:
-        """(ticks, LAGS, lanes) of being there."""
-        at = np.clip(STRIDE * ticks[:, None] - np.arange(LAGS), 0, len(walker.lane_costs) - 1)
+    def costs(self, who: int, walker: Walker, ticks: Array, lags: int) -> Array:
+        """(ticks, lags, lanes) of being there."""
+        at = np.clip(STRIDE * ticks[:, None] - np.arange(lags), 0, len(walker.lane_costs) - 1)
         places, back = walker.places[::NOTCH].astype(np.complex64), (1j / walker.left[::NOTCH]).astype(np.complex64)
         paces, clear = TICK * np.abs(walker.steps[::NOTCH]).astype(np.float32), self.radii + walker.radius + MARGIN
-        middle = at[:, LAGS // 2]
+        middle = at[:, lags // 2]
         reach = np.abs(places[at] - places[middle, None]).max(1, keepdims=True) + walker.offsets[-1] + paces.max()
         near = np.abs(self.places[ticks] - places[middle, None]) < reach + clear + np.abs(self.moves[ticks])
         near[:, who] = False
         tick, other = np.nonzero(near & np.isfinite(self.heights[ticks]))
         # From here on, the others are seen from the walker: ahead is real, and its left is imaginary.
-        own = at[tick]
-        seen = (self.places[ticks[tick], other, None] - places[own]) * back[own]
-        moves = self.moves[ticks[tick], other, None] * back[own] - paces[own]
+        turns = back[at][tick]
+        seen = (self.places[ticks[tick], other, None] - places[at][tick]) * turns
+        moves = self.moves[ticks[tick], other, None] * turns - paces[at][tick]
         reach = clear[other, None] + np.abs(moves) / 2
-        pair, lag = np.nonzero((np.abs(seen.real) < reach) & (np.abs(seen.imag) < reach + walker.offsets[-1]))
-        tick, other = tick[pair], other[pair]
+        at_hand = np.flatnonzero((np.abs(seen.real) < reach) & (np.abs(seen.imag) < reach + float(walker.offsets[-1])))
+        pair, lag = np.divmod(at_hand, lags)
+        tick, other, seen = tick[pair], other[pair], seen.take(at_hand)
         level = np.abs(self.heights[ticks[tick], other] - walker.trajectory.points[NOTCH * at[tick, lag], 2])
-        gaps = _passing(seen[pair, lag, None] - (1j * walker.offsets).astype(np.complex64), moves[pair, lag, None])
-        into = np.maximum(1 - gaps / clear[other, None], 0) * (level < FLOORS_APART)[:, None]
-        costs = walker.lane_costs[at]
-        cells = (tick * LAGS + lag)[:, None] * costs.shape[2] + np.arange(costs.shape[2])
-        return costs + BUMP * np.bincount(cells.ravel(), (into + 8 * into * into).ravel(), costs.size).reshape(
-            costs.shape
-        )
+        beside = seen.imag - walker.offsets[:, None].astype(np.float32)
+        into = np.maximum(1 - _passing(seen.real.copy(), beside, moves.take(at_hand)) / clear[other], 0)
+        into *= (1 + 8 * into) * (level < FLOORS_APART)
+        bumps = np.array([np.bincount(tick * lags + lag, lane, at.size) for lane in into])
+        return walker.lane_costs[at] + BUMP * bumps.T.reshape(*at.shape, len(into))
 
 
-def _passing(gaps: Array, moves: Array) -> Array:
+def _passing(x: Array, y: Array, moves: Array) -> Array:
     """How near two come, who are so far apart in the middle of a tick and move so against each other."""
-    along = (gaps * moves.conj()).real / (np.abs(moves) ** 2 + 1e-9)
-    return np.abs(gaps - np.clip(along, -0.5, 0.5) * moves)
+    u, v = moves.real.copy(), moves.imag.copy()
+    along = np.clip((x * u + y * v) / (u * u + v * v + 1e-9), -0.5, 0.5)
+    return np.sqrt(np.square(x - along * u) + np.square(y - along * v))
 
 
 def _cheapest(field: _Field, who: int, walker: Walker) -> Job[Way]:
-    """By dynamic programming over lags and lanes."""
-    ticks, lanes = np.arange(len(field.places)), len(walker.offsets)
+    """By dynamic programming over lags and lanes. Their table is flat, with a border, so that a move is a shift."""
+    count, row = (len(walker.places) + NOTCH * LAGS) // TICK + 2, len(walker.offsets) + 2
+    ticks, after = np.split(np.arange(len(field.places)), [count])
     at = np.clip(TICK * ticks[:, None] - NOTCH * np.arange(LAGS), 0, len(walker.places) - 1)
     # Nobody steps aside from standing, or while all but stopping.
-    sidesteps = np.where(np.abs(walker.steps)[at] > 0.4 * np.abs(walker.steps).max(), SIDESTEP, np.inf)[..., None]
-    totals = np.full((len(ticks), STRIDE + LAGS, lanes + 2), np.inf, np.float32)  # with a border
-    for first in range(0, len(ticks), 100):
-        for tick, costs in enumerate(field.costs(who, walker, ticks[first : first + 100]), first):
-            if not tick:
-                totals[0, STRIDE, 1:-1] = costs[0] + 10 * walker.lane_costs[0]
-                continue
-            before = totals[tick - 1]
-            beside = np.minimum(before[:, :-2], before[:, 2:])
-            best = np.minimum(beside[STRIDE:], beside[STRIDE - 1 : -1] + HOLDING_BACK[1]) + sidesteps[tick]
-            for lost, cost in enumerate(HOLDING_BACK):
-                np.minimum(best, before[STRIDE - lost : STRIDE + LAGS - lost, 1:-1] + cost, out=best)
-            totals[tick, STRIDE:, 1:-1] = best + costs
+    walking = np.abs(walker.steps)[at] > 0.4 * np.abs(walker.steps).max()
+    sidesteps = np.where(walking, SIDESTEP, np.inf).astype(np.float32).repeat(row, 1)
+    table = np.full((count, STRIDE + LAGS + 1, row), np.inf, np.float32)
+    for first in range(0, count, 100):
+        table[first : first + 100, STRIDE:-1, 1:-1] = field.costs(who, walker, ticks[first : first + 100], LAGS)
         yield 0
-    lag, lane = divmod(int(totals[-1, STRIDE:, 1:-1].argmin()), lanes)
-    found = [(lag, lane)]
-    for tick in ticks[:0:-1].tolist():
-        options = totals[tick - 1, lag : lag + STRIDE + 1, lane : lane + 3][::-1] + HOLDING_BACK[:, None]
-        options[:2, ::2] += sidesteps[tick, lag]
-        options[2:, ::2] = np.inf
-        lost, side = divmod(int(options.argmin()), 3)
-        found.append((lag := lag - lost, lane := lane + side - 1))
-    return walker.way(*np.array(found[::-1]).T)
+    table[0, STRIDE + 1 :], table[0, STRIDE, 1:-1] = np.inf, table[0, STRIDE, 1:-1] + 10 * walker.lane_costs[0]
+    table[-1, STRIDE:-1, 1:-1] += field.costs(who, walker, after, 1).sum(0)  # of standing at its end
+    # Each move is how far back it comes from in the table, and its cost. The last four are sidesteps.
+    backs = [lost * row for lost in range(STRIDE + 1)] + [lost * row + side for lost in (0, 1) for side in (-1, 1)]
+    prices, totals = HOLDING_BACK[[*range(STRIDE + 1), 0, 0, 1, 1], None], table.reshape(count, -1)
+    own, sources = slice(STRIDE * row, -row), STRIDE * row - np.array(backs)
+    reached = sliding_window_view(totals, LAGS * row, axis=1)
+    for tick in range(1, count):
+        options = reached[tick - 1][sources] + prices
+        totals[tick, own] += np.minimum(options[:-4].min(0), options[-4:].min(0) + sidesteps[tick])
+    found, moves = [int(totals[-1, own].argmin())], list(zip(backs, prices.ravel().tolist(), strict=True))
+    for tick in range(count - 1, 0, -1):
+        before, cell, aside = totals[tick - 1].item, found[-1] + own.start, sidesteps.item(tick, found[-1])
+        ways = ((before(cell - back) + price + (aside if back % row else 0), back) for back, price in moves)
+        found.append(found[-1] - min(ways)[1])
+    lags, lanes = np.divmod(found[::-1], row)
+    return walker.way(lags, lanes - 1)
 
 
 def give_way(walkers: Sequence[Walker]) -> Job[tuple[list[Way], list[tuple[int, int]]]]:
-    """Earlier ones have the right of way. Also returns the pairs that still touch."""
+    """Those who take longest have the right of way. Also returns the pairs that still touch."""
     field, ways = _Field(walkers), []
     for who, walker in enumerate(walkers):
         ways.append(walker.way(np.zeros(len(field.places), int), np.full(len(field.places), walker.lane)))
         field.put(who, ways[who], 4)  # only where it sets out is sure
         yield 0
     for attempt in range(ROUNDS):
-        for who, walker in enumerate(walkers):
+        for turn, who in enumerate(sorted(range(len(walkers)), key=lambda who: -len(walkers[who].places))):
+            progress = (turn / len(walkers) if not attempt else 1) * 0.9
+            yield progress
             if not attempt or field.gaps(who).min() < 0:
-                progress = (who / len(walkers) if not attempt else 1) * 0.9
-                ways[who] = yield from part(_cheapest(field, who, walker), progress, progress)
+                ways[who] = yield from part(_cheapest(field, who, walkers[who]), progress, progress)
                 field.put(who, ways[who])
     touching = []
     for who in range(len(walkers)):
