@@ -126,7 +126,7 @@ def floors(trajectory: Trajectory, fps: float) -> Array:
 
 
 def locked(clip: Clip, body: Body, floor: Array, poses: KeyPoses | None) -> Job[Clip]:
-    return lock_through(clip, poses, floor) if poses else (yield from locking(clip, body, floor))
+    return lock_through(clip, poses, floor) if poses else locking(clip, body, floor)
 
 
 def fit(model: Model, performance: Performance, body: Body, fps: float, arm_spacing: float = 0.0) -> Job[Clip]:
@@ -143,5 +143,6 @@ def loop(
     way = rot.about(2, yaw - FACINGS[plan.facing]) @ -Y
     speed = plan.speed or body.scale * float(usual_speeds(*style_shares(plan, cast, 1))[0])
     performance = yield from perform(model, cast, plan, np.outer((0, LOOP_SOURCE_S * speed), way), body.scale)
-    clip = unlocked(model, performance, body, arm_spacing)[0].resampled(fps)
+    clip = (yield from part(unlocking(model, performance, body, arm_spacing), 1, 1))[0].resampled(fps)
+    yield 1
     return cycle(clip.cut(round(4 * fps), len(clip) - round(4 * fps)), body, way, 0.0, in_place)

@@ -83,7 +83,9 @@ def joined(
     look: directing.Track | None = None,
 ) -> Job[Performance]:
     """Carry on from the old motion's frame `first`, and lead back into it on `last`, if there is one."""
+    yield 0
     clip, way, start = old.around(first)
+    yield 0
     values, count = generation.encoded(clip, way, old.body), len(orders.trajectory)
     second = round(FPS)
     ends, around = [0], [values[max(start - second, 0) : start + 1]]
@@ -103,6 +105,7 @@ def joined(
         bearing=spread(np.array(ends), bearing, count, POSTURE_S * FPS, glide=False),
     )
     poses = KeyPoses(np.array(pinned) - first, old.clip.at(np.array(pinned)), old.body)
+    yield 0
     return replace((yield from generation.enact(model, orders, old.body.scale, look=look)), poses=poses)
 
 

@@ -8,13 +8,14 @@ import synthetic_bvh
 from creature import CYCLE, LEGS, STRIDE
 from stage import census, curve, degrees_apart, empty, generate, heads, import_rig, jolts, keys, needs_shared, turns
 
-from motionpersona_blender.blender import keystrings, layers, own_clips, takes
+from motionpersona_blender.blender import keystrings, layers, own_clips, settings, takes
 from motionpersona_blender.blender.subject import Subject
 from motionpersona_blender.errors import Refusal
 from motionpersona_blender.motion import contacts
 from motionpersona_blender.motion.legs import sole_heights
 from motionpersona_blender.motion.skeleton import REFERENCE
 from motionpersona_blender.planning.steps import BVH, CLIP, Step
+from motionpersona_blender.slicing import finish
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def clip(name, **fields):
 
 def arrange(armature, *steps):
     """The frames on which the steps start, and all the frames."""
-    starts = own_clips.arrange(bpy.context, armature, steps).frames
+    starts = finish(own_clips.arrange(bpy.context, armature, steps, settings.path(bpy.context))).frames
     return starts, range(starts[0], starts[-1] + 1)
 
 
@@ -169,7 +170,7 @@ def test_the_users_work_stays_and_only_an_unedited_arrangement_is_replaced(scene
     assert (census()[:2], strips(dog)) == (before, mine)
     arrange(dog, clip("Walk"))
     dog.animation_data.nla_tracks[1].strips[0].scale = 2
-    assert "edited is kept" in own_clips.arrange(bpy.context, dog, [clip("Bite")]).line
+    assert "edited is kept" in finish(own_clips.arrange(bpy.context, dog, [clip("Bite")], None)).line
     assert [(name, muted) for name, muted, _, _ in strips(dog)[1:3]] == [
         ("Edited: 1 Walk", True),
         ("Edited: Travel", True),

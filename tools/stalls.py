@@ -1,6 +1,6 @@
 """The longest time for which each long operator holds the interface, on clips of a minute at 30 fps.
 
-python tools/stalls.py [first | built-in | room | mixamo | fox]
+python tools/stalls.py [first | built-in | room | crowd | mixamo | fox]
 
 A stall is the CPU time of one call of `invoke` or `modal`. The first walk and the first prompt load their models, in a
 process of their own. The Mixamo rig and the fox need ../shared/rigs.
@@ -85,6 +85,8 @@ def _humanoid(file: str | None) -> Iterator[Case]:
     chosen.from_playhead = False
     yield "loop", "loop", {}
     yield "prompt", "prompt", {"text": PROMPT}
+    yield "act the steps", "act_steps", {}
+    yield "re-roll a step", "reroll_step", {"index": 1}
 
 
 def _room() -> Iterator[Case]:
@@ -103,6 +105,15 @@ def _fox() -> Iterator[Case]:
     yield "own clips", "prompt", {"text": "survey, walk for 30 s, turn left, then run for 20 s"}
 
 
+def _crowd() -> Iterator[Case]:
+    files.empty_scene()
+    bpy.context.scene.render.fps = 30
+    _path(22)
+    bpy.context.scene.motionpersona.crowd.count, bpy.context.scene.motionpersona.crowd.width = 100, 12
+    yield "100 new characters, 20 s", "crowd", {}
+    yield "the same characters again", "crowd", {}
+
+
 def _first() -> Iterator[Case]:
     _cast()
     _path(5)
@@ -111,7 +122,7 @@ def _first() -> Iterator[Case]:
 
 
 def _measured(words: str) -> Iterator[tuple[str, float]]:
-    groups = {"First": _first(), "Built-in body": _humanoid(None), "Room": _room()}
+    groups = {"First": _first(), "Built-in body": _humanoid(None), "Room": _room(), "Crowd": _crowd()}
     if RIGS.is_dir():
         groups |= {"Mixamo": _humanoid("mh_child_mixamo.fbx"), "Fox": _fox()}
     for group, cases in groups.items():

@@ -28,7 +28,7 @@ from ..planning.cues import GRASPS, LYING, SEATED, STANDING, Bout, Cue, anchor, 
 from ..planning.repertoire import acts
 from ..planning.scenery import Scenery
 from ..planning.steps import Step
-from ..slicing import Job
+from ..slicing import Job, part
 from .shot import OVERLAP, Company, Piece, Shot, plain
 
 OPENING = 24  # frames of rest that are generated before a shot, and thrown away
@@ -157,8 +157,8 @@ def play(
     piece = Piece(_aimed(company, clip, told), way.points[:, 2], _hands(company, told))
     if over:
         piece = yield from gesturing(company, piece, way, over, rng)
-    yield 1.0
-    shot.add(piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor)), float(way.yaw[-1]))
+    clip = yield from part(lock_through(piece.clip, shot.seam, piece.floor), 1, 1)
+    shot.add(piece._replace(clip=clip), float(way.yaw[-1]))
     shot.rest = int(told.labels[-1, 0])
     yield 1.0
 

@@ -106,7 +106,7 @@ def _hold(shot: Shot, step: Step, rng: np.random.Generator) -> Job[None]:
     yield from playing.play(shot, bouts, round(seconds * FPS), step.style, rng)
 
 
-def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
+def _borrow(shot: Shot, step: Step, clip: Clip) -> Job[None]:
     """A clip that is not the model's, from where the character is, as often or as long as the step asks."""
     clip = clip.sampled(np.linspace(0, len(clip) - 1, max(round(len(clip) / step.pace), 2 * OVERLAP)), FPS)
     own, new = rot.heading(clip.rotations[:, PELVIS]), len(clip) - OVERLAP
@@ -119,7 +119,7 @@ def _borrow(shot: Shot, step: Step, clip: Clip) -> None:
         turned = clip.moved(shot.yaw - float(own[0] if turn else np.median(own)), np.zeros(3))
         start = shot.seam.clip.root[0] * (1, 1, 0) + shot.floor * Z
         piece = plain(turned.moved(0, start - turned.root[0] * (1, 1, 0)), shot.floor)
-        piece = piece._replace(clip=lock_through(piece.clip, shot.seam, piece.floor))
+        piece = piece._replace(clip=(yield from part(lock_through(piece.clip, shot.seam, piece.floor), 1, 1)))
         shot.add(piece.at(slice(left + OVERLAP)), shot.yaw + turn)
     shot.settle()
 
@@ -221,7 +221,7 @@ def _act(shot: Shot, step: Step, following: Step | None, around: Surroundings, r
     elif kind == HOLD:
         yield from _hold(shot, step, rng)
     elif step.source != MODEL:
-        _borrow(shot, step, around.clip(step))
+        yield from _borrow(shot, step, around.clip(step))
     elif step.action == "pickup" and step.target:
         yield from handling.pick_up(shot, step, rng)
     elif step.action == "put_down" and (shot.setting.held or (step.target and not handling.on_the_floor(step))):

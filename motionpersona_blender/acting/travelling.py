@@ -16,7 +16,7 @@ from ..planning.directing import PACES, Direction
 from ..planning.plan import FACINGS, MAX_SEED, Plan
 from ..planning.steps import Step
 from ..planning.surveying import evenly
-from ..slicing import Job
+from ..slicing import Job, part
 from . import finding, playing
 from .shot import OVERLAP, Piece, Shot, plain
 
@@ -47,8 +47,9 @@ def _plan(shot: Shot, step: Step, rng: np.random.Generator) -> Plan:
 
 def _add(shot: Shot, performance: Performance, frames: int, over: Step | None, rng: np.random.Generator) -> Job[None]:
     company = shot.company
-    yield 1.0
-    clip, way = generation.unlocked(company.model, performance, company.body, company.arm_spacing)
+    clip, way = yield from part(
+        generation.unlocking(company.model, performance, company.body, company.arm_spacing), 1, 1
+    )
     piece = plain(clip, way.points[:, 2])
     yield 1.0
     if over:

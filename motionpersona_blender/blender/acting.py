@@ -1,6 +1,5 @@
 """Act a Plan's steps on a humanoid, as a new take: from its rest place, or on from the playhead."""
 
-import textwrap
 from dataclasses import replace
 from functools import cache, partial
 
@@ -24,7 +23,8 @@ from ..planning.steps import Staged
 from ..planning.things import Thing
 from ..reworking import Excerpt
 from ..slicing import Job, part
-from . import carrying, curves, edits, layers, own_clips, paths, preferences, readback, scenery, takes, targets
+from . import carrying, edits, jobs, layers, own_clips, paths, preferences, readback, scenery, takes, targets
+from .drafts import drafts
 from .subject import Subject
 
 
@@ -108,13 +108,10 @@ def _perform(
         deed = f"prompted from {start}: {plan.persona}, seed {plan.seed}, model {model}"
         report = yield from part(source.spliced(source.index(start), clip, floor, deed, np.array([0]), hands), 1, 1)
     else:
-        keys = yield from part(subject.keys(clip, subject.channels(clip, start, hands), plan), 1, 1)
-        action = curves.new_action(
-            subject.armature(), textwrap.shorten(plan.prompt, 48, placeholder="").capitalize() or "Steps"
-        )
-        curves.fill(action, keys, start)
         take = takes.Take(takes.PROMPT, plan, model, start, subject.fps, clip.contacts, floor, path_name, line)
-        report = subject.show(action, take)
+        with drafts() as blocks:
+            action = yield from part(jobs.draft(subject, jobs.Result(clip, take, hands=hands), blocks), 1, 1)
+            report = subject.play(action, take)
     props.key(subject.armature(), start)
     routes = carrying.leave_routes(subject.armature(), setting.routes, subject.body.scale, frame is None)
     notes = [*dict.fromkeys(filter(None, setting.notes)), *[f"Left its way as {', '.join(routes)}"] * bool(routes)]

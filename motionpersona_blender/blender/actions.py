@@ -1,10 +1,14 @@
 """What the operators share: one undo step, refusals as errors, and long work that Esc cancels."""
 
+import importlib
+import os
+import sys
 import time
 
 import bpy
 
 from ..errors import Refusal
+from ..inference import model
 from ..slicing import Job, finish
 from . import interruptions
 from .devices import on_device
@@ -41,7 +45,7 @@ class Action:
 
 def _inventory(context: bpy.types.Context) -> set[int]:
     """What a job may hold on to from one step to the next."""
-    return {block.session_uid for block in (context.scene, *context.scene.objects, *bpy.data.actions)}
+    return {block.session_uid for block in (context.scene, *context.scene.objects, *bpy.data.scenes, *bpy.data.actions)}
 
 
 def show_status(status: str | None) -> None:
@@ -72,11 +76,21 @@ class LongAction(Action):
     def run(self, context: bpy.types.Context) -> str:
         return finish(on_device(context, self.job(context)))
 
+    def paced(self, context: bpy.types.Context) -> Job[str]:
+        """The job. Before the first one, the model is loaded in steps of its own."""
+        if "onnxruntime" not in sys.modules:
+            os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+            importlib.import_module("onnxruntime")
+            yield 0
+            model.load()
+            yield 0
+        return (yield from on_device(context, self.job(context)))
+
     def invoke(self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         try:
             if LongAction.progress is not None:
                 raise Refusal("MotionPersona is still at work: wait, or press Esc")
-            self.work = on_device(context, self.job(context))
+            self.work = self.paced(context)
             LongAction.progress = next(self.work)
         except StopIteration as done:
             return self.say(done.value)
@@ -84,7 +98,7 @@ class LongAction(Action):
             return self.say(reason)
         self.inventory, self.manager = _inventory(context), context.window_manager
         self.timer = self.manager.event_timer_add(0.001, window=context.window)
-        interruptions.watch(self.stop)
+        interruptions.watch(self.stop, before_saving=True)
         self.manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 

@@ -13,6 +13,7 @@ from ..motion.arrays import Array, norm
 from ..motion.humanoid import ancestry
 from ..motion.strides import Stride
 from ..planning import arranging
+from ..slicing import Job
 from . import any_rig, arrangement, curves, readback
 from .baking import rotation_property
 from .blending import derived
@@ -40,10 +41,10 @@ class Creature:
         first, last = action.frame_range
         return first + np.arange(round(last - first) + 1)
 
-    def stride(self, action: bpy.types.Action, fps: float) -> Stride:
+    def stride(self, action: bpy.types.Action, fps: float) -> Job[Stride]:
         armature, frames, parents = self.armature, self.frames(action), self.joints.parents
         index = {bone.name: number for number, bone in enumerate(armature.pose.bones)}
-        world = readback.matrices(armature, action, [index[name] for name in self.joints.names], frames)
+        world = yield from readback.read_matrices(armature, action, [index[name] for name in self.joints.names], frames)
         whole = any_rig.whole_motion(any_rig.curves_of(armature, action), armature, frames)
         own = np.linalg.inv(self.frame) @ whole @ np.linalg.inv(armature.matrix_world)
         poses = (own[:, None] @ world)[..., :3, :]

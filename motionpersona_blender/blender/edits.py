@@ -12,7 +12,7 @@ from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, sample
 from ..motion.clip import Clip
 from ..motion.contacts import found as found_contacts
-from ..motion.footlock import lock_feet
+from ..motion.footlock import locking
 from ..motion.skeleton import ANKLES, MISSING, PELVIS
 from ..planning import timing
 from ..planning.cast import Cast
@@ -199,5 +199,5 @@ def relock(context: bpy.types.Context, armature: bpy.types.Object) -> Job[str]:
             f"'{source.name}' walks on slopes or steps, where feet cannot be re-locked: redo the range instead"
         )
     yield 0.3
-    clip = lock_feet(source.old.clip, source.old.body, source.old.floor, edited=True)
+    clip = yield from part(locking(source.old.clip, source.old.body, source.old.floor, edited=True), 0.3, 0.6)
     return (yield from part(source.spliced(0, clip, source.take.floor, "re-locked"), 0.6, 1))

@@ -8,33 +8,43 @@ from collections.abc import Callable
 
 import bpy
 
-_BEFORE = ("load_pre", "undo_pre", "redo_pre")
-_watched: list[Callable[[], None]] = []
+_watched: dict[Callable[[], None], bool] = {}
 
 
-def watch(stop: Callable[[], None]) -> None:
-    """`stop` is called once at most, while the file is still as it was. It must not count on a window."""
-    if stop not in _watched:
-        _watched.append(stop)
+def watch(stop: Callable[[], None], before_saving: bool = False) -> None:
+    """`stop` is called once at most, while the file is still as it was. It must not count on a window.
+
+    `before_saving` is for work whose unfinished data would get into the saved file.
+    """
+    _watched[stop] = before_saving
 
 
 def forget(stop: Callable[[], None]) -> None:
-    if stop in _watched:
-        _watched.remove(stop)
+    _watched.pop(stop, None)
 
 
 @bpy.app.handlers.persistent
 def _stop_all(*_: object) -> None:
     while _watched:
-        _watched.pop()()
+        _watched.popitem()[0]()
+
+
+@bpy.app.handlers.persistent
+def _stop_unsavable(*_: object) -> None:
+    for stop in [stop for stop, before_saving in _watched.items() if before_saving]:
+        forget(stop)
+        stop()
+
+
+_HANDLERS = {"load_pre": _stop_all, "undo_pre": _stop_all, "redo_pre": _stop_all, "save_pre": _stop_unsavable}
 
 
 def register() -> None:
-    for name in _BEFORE:
-        getattr(bpy.app.handlers, name).append(_stop_all)
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(handler)
 
 
 def unregister() -> None:
-    for name in _BEFORE:
-        getattr(bpy.app.handlers, name).remove(_stop_all)
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)
     _stop_all()

@@ -1,5 +1,6 @@
 """Making whole takes on an armature, and refitting them. Nothing in the file changes until the last step."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Result(NamedTuple):
     clip: Clip
     take: takes.Take
     pins: Array = NO_PINS
+    hands: Array | None = None  # the share of each hand shape on each frame
 
 
 def track(context: bpy.types.Context, name: str, start: int, fps: float) -> Track | None:
@@ -69,24 +71,29 @@ def fitted(
 
 
 def keyed(subject: Subject, result: Result) -> Job[list[curves.Keys]]:
-    clip, take, pins = result
+    clip, take, pins, hands = result
     yield 0
-    return (yield from subject.keys(clip, subject.channels(clip, take.start), take.plan, pins))
+    channels = subject.channels(clip, take.start, hands)
+    yield 0
+    return (yield from subject.keys(clip, channels, take.plan, pins))
 
 
 def title(take: takes.Take) -> str:
+    if take.kind == takes.PROMPT:
+        return textwrap.shorten(take.plan.prompt, 48, placeholder="").capitalize() or "Steps"
     words = [take.plan.persona, take.plan.style, str(take.plan.seed), take.kind * (take.kind != takes.WALK)]
     return " ".join(words).strip().title()
 
 
 def write(subject: Subject, action: bpy.types.Action, keys: list[curves.Keys], result: Result) -> Job[None]:
     """The action's curves, and its recipe."""
-    _, take, pins = result
+    _, take, pins, _ = result
     fingerprint = yield from curves.filling(action, keys, take.start)
     if len(pins) and take.plan.key_poses in bpy.data.actions:
         posing.with_fingers(subject.armature(), subject.rig, bpy.data.actions[take.plan.key_poses], action)
     if take.kind == takes.LOOP:
         curves.cycle(action)
+    yield 1
     takes.record(action, take, "" if len(pins) or take.kind == takes.LOOP else fingerprint)
 
 
@@ -153,6 +160,7 @@ def generate(
     """A take for each plan; they differ only in their seeds. Returns a line for the user."""
     line, subject = paths.read(context, path), Subject.of(context, armature)
     way = yield from course(context, subject, path.name, line, plans[0])
+    yield 0
     results, baking = [], 0.8 if plans[0].keys == "dense" else 0.25
     for index, plan in enumerate(plans):
         begun, done = baking * (index + np.array([0, 1])) / len(plans)

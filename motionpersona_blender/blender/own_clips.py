@@ -16,7 +16,8 @@ from ..motion.clip import FPS, Clip
 from ..planning import arranging
 from ..planning.plan import LAST_FRAME
 from ..planning.steps import BVH, CLIP, MAX_SECONDS, MAX_STEPS, MODEL, Staged, Step
-from . import any_rig, arrangement, blending, layers, paths, readback, settings
+from ..slicing import Job, part
+from . import any_rig, arrangement, blending, layers, paths, readback
 from .creature import PLACEMENT, Creature, keeps_the_object
 from .subject import Subject
 
@@ -78,10 +79,10 @@ def _with_clips(armature: bpy.types.Object, steps: Sequence[Step]) -> list[Step]
     return out
 
 
-def _guide(context: bpy.types.Context, armature: bpy.types.Object, step: Step) -> Array:
+def _guide(context: bpy.types.Context, armature: bpy.types.Object, step: Step, path: bpy.types.Object | None) -> Array:
     """(points, 3) in the world: the drawn path, or the one point of the step's target."""
     if step.on_path:
-        if (path := settings.path(context)) is None:
+        if path is None:
             raise Refusal("There is no path to follow: pick one, or click Draw Path")
         if not np.isfinite(line := paths.read(context, path)).all() or not np.ptp(line[:, :2], axis=0).any():
             raise Refusal(f"The path '{path.name}' has no length along the floor")
@@ -93,7 +94,9 @@ def _guide(context: bpy.types.Context, armature: bpy.types.Object, step: Step) -
     return np.array([min(named, key=lambda found: len(found.name)).matrix_world.translation])
 
 
-def arrange(context: bpy.types.Context, armature: bpy.types.Object, steps: Sequence[Step]) -> Staged:
+def arrange(
+    context: bpy.types.Context, armature: bpy.types.Object, steps: Sequence[Step], path: bpy.types.Object | None
+) -> Job[Staged]:
     """From the scene's start frame. It replaces our last arrangement, blending, unless the user has edited that."""
     layers.check_writable(armature)
     context.view_layer.update()
@@ -104,17 +107,23 @@ def arrange(context: bpy.types.Context, armature: bpy.types.Object, steps: Seque
     actions = {step.action: _action(armature, step.action, fps) for step in steps}
     world = np.array(armature.matrix_world @ armature.matrix_basis.inverted()) @ creature.placed()[0] @ creature.frame
     inward, guided = np.linalg.inv(world), ((n, step) for n, step in enumerate(steps) if step.on_path or step.target)
-    guides = {n: _guide(context, armature, step) @ inward[:3, :3].T + inward[:3, 3] for n, step in guided}
-    measured = {name: creature.stride(action, fps) for name, action in actions.items()}
+    guides = {n: _guide(context, armature, step, path) @ inward[:3, :3].T + inward[:3, 3] for n, step in guided}
+    measured = {}
+    for done, (name, action) in enumerate(actions.items()):
+        measured[name] = yield from part(creature.stride(action, fps), done / len(actions), (done + 1) / len(actions))
     stage = arranging.Stage(measured, creature.joints.size, 1 / float(norm(world[:3, 1])), fps, guides)
     planned = arranging.arrange(steps, stage)
+    yield 1
     if (last := start + len(planned.yaws) - 1) > LAST_FRAME:
         raise Refusal(f"The motion would end after Blender's last frame, {LAST_FRAME}")
     if planned.yaws.any() and armature.rotation_mode == joint_keys.AXIS_ANGLE:
         raise Refusal(f"'{armature.name}' cannot turn in Axis Angle mode: give the object another rotation mode")
     edited, safe, reels = arrangement.remove(armature), keeps_the_object(armature, list(actions.values())), {}
     for name, action in actions.items():
-        stride, keys_object = measured[name], any(path in PLACEMENT for path, _ in any_rig.curves_of(armature, action))
+        stride, keys_object = (
+            measured[name],
+            any(keyed in PLACEMENT for keyed, _ in any_rig.curves_of(armature, action)),
+        )
         played = creature.in_place(action, stride) if stride.rooted or (keys_object and not safe) else action
         reels[name] = blending.Reel(played, action.frame_range[0], len(stride.moves), stride.loops)
     travel = creature.travel(planned, start) if planned.places.any() or planned.yaws.any() else None

@@ -10,7 +10,7 @@ from ..errors import Refusal
 from ..language import llm, parser
 from ..planning.cast import Cast, choose
 from ..planning.plan import Plan
-from ..planning.steps import MAX_SEED, Reading, Staged, Step
+from ..planning.steps import MAX_SEED, Reading, Step
 from ..slicing import Job, part
 from . import acting, carrying, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
 from .prompt_box import Account
@@ -120,14 +120,15 @@ def act(stage: Stage, plan: Plan, account: Account) -> Job[str]:
     if not plan.steps:
         raise Refusal("There are no steps: run a prompt, or add a step")
     yield 0  # from a click, the work starts after the first redraw
+    path = stage.path() if any(step.on_path for step in plan.steps) else None
     if stage.unfit:
         _from_the_start(account.frame, "A rig's own clips")
         plan = replace(plan, steps=tuple(_own(stage, step) for step in plan.steps))
-        staged = _arranged(stage, plan)
+        steps = [replace(step, seed=(step.seed + plan.seed) % MAX_SEED) for step in plan.steps]
+        staged = yield from own_clips.arrange(bpy.context, stage.armature(), steps, path)
     else:
         styled = (replace(s, style=s.style and choose("style", s.style, stage.cast.styles)) for s in plan.steps)
         plan = replace(plan, steps=tuple(styled))
-        path = stage.path() if any(step.on_path for step in plan.steps) else None
         staged = yield from acting.perform(bpy.context, stage.armature(), path, plan, stage.cast, account.frame)
     account = replace(account, frames=[int(frame) for frame in staged.frames])
     if not stage.unfit and (take := takes.current(stage.armature())):
@@ -145,17 +146,6 @@ def _own(stage: Stage, step: Step) -> Step:
         return step
     clips = ", ".join(list(stage.clips)[:20]) or "none"
     raise Refusal(f"The rig has no clip '{step.action}'. It has: {clips}. {stage.unfit}")
-
-
-def _arranged(stage: Stage, plan: Plan) -> Staged:
-    """The arrangement follows the panel's path."""
-    chosen = bpy.context.scene.motionpersona
-    steps = [replace(step, seed=(step.seed + plan.seed) % MAX_SEED) for step in plan.steps]
-    before, chosen.path = chosen.path, stage.path() if any(step.on_path for step in steps) else chosen.path
-    try:
-        return own_clips.arrange(bpy.context, stage.armature(), steps)
-    finally:
-        chosen.path = before
 
 
 def _from_the_start(frame: int | None, what: str) -> None:

@@ -77,7 +77,7 @@ def _arm(body: Body, side: int) -> float:
     return float(norm(body.offsets[[ELBOWS[side], WRISTS[side]]]).sum())
 
 
-def _within_reach(clip: Clip, body: Body, side: int, frame: int, wrist: Array) -> Clip:
+def _within_reach(clip: Clip, body: Body, side: int, frame: int, wrist: Array) -> Job[Clip]:
     """Lean around that frame, and then sink too, until the wrist can get there."""
     near = _ramp(len(clip), frame - 1.3 * REACH, frame - 3) - _ramp(len(clip), frame + 3, frame + 1.3 * REACH)
     ankles = clip.positions(body)[:, ANKLES]
@@ -93,6 +93,7 @@ def _within_reach(clip: Clip, body: Body, side: int, frame: int, wrist: Array) -
         )
         shift = np.minimum(lacking, 0.1 * body.scale) * np.r_[onward * way[:2], sinking * min(way[2], 0)]
         clip = reach_ankles(bend(replace(clip, root=clip.root + near[:, None] * shift), near * lean), body, ankles)
+        yield 1.0
     return clip
 
 
@@ -155,7 +156,7 @@ def hold(clip: Clip, body: Body, skin: Skin, held: Hold, free: Array) -> Job[tup
                 rot.about(2, touch.yaw) @ contacts[side]
                 - _grip(side, np.array(touch.yaw), np.array(pitch(touch))) @ palms[side]
             )
-            clip = _within_reach(clip, body, side, touch.frame, touch.centre + wrist)
+            clip = yield from _within_reach(clip, body, side, touch.frame, touch.centre + wrist)
             yield 1.0
     yaw = smooth(rot.heading(clip.rotations[:, CHEST]), 0.15 * FPS)
     offset = CARRIED * scale * (SIDE_SIGNS[held.sides[0]] * (len(held.sides) == 1), 1, 1)

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..slicing import Job, part
 from . import rotations as rot
 from .arrays import Array, smoothstep, spread
 from .clip import FPS, Clip
-from .footlock import lock_feet
+from .footlock import locking
 from .legs import reach_ankles, sole_heights
 from .skeleton import ANKLES, HIPS, JOINTS, KNEES, PARENTS, PELVIS, Body
 
@@ -65,11 +66,15 @@ def pass_through(clip: Clip, poses: KeyPoses, seconds: float) -> Clip:
     return _turned(reach_ankles(clip, body, ankles), poses, reach, _LEGS, glide=False)
 
 
-def lock_through(clip: Clip, poses: KeyPoses, floor: Array) -> Clip:
+def lock_through(clip: Clip, poses: KeyPoses, floor: Array) -> Job[Clip]:
     """Feet locked where the poses put them, and every pose met. `floor` has a height for each frame."""
+    yield 0
     near = spread(poses.frames, np.ones((len(poses.frames), 1)), len(clip), REACH_S * clip.fps)
     before, clip = sole_heights(clip, poses.body), pass_through(clip, poses, REACH_S)
     raised = sole_heights(clip, poses.body) - np.maximum(before, floor[:, None])
     lifted = smoothstep(raised / (2 * LIFTED * poses.body.scale)) * (near > 0)
-    clip = lock_feet(replace(clip, contacts=clip.contacts * (1 - lifted)), poses.body, floor, poses.frames)
+    clip = replace(clip, contacts=clip.contacts * (1 - lifted))
+    yield 0.3
+    clip = yield from part(locking(clip, poses.body, floor, poses.frames), 0.3, 0.8)
+    yield 0.8
     return pass_through(clip, poses, TOUCH_UP_S)

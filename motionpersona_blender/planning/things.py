@@ -41,7 +41,8 @@ class Thing(NamedTuple):
         near, gaps = places[close], self.distance(places[close])
         sight = near[:, None] + np.linspace(0, 1, 40)[:, None] * ((self.centre - near) * (1, 1, 0))[:, None]
         sight += 0.75 * build.height * Z
-        walled = (scenery.ceiling(sight) < sight[..., 2]) & (self.distance(sight) > 0.15 * build.scale)
+        walled = scenery.ceiling(sight) < sight[..., 2]
+        walled[walled] = self.distance(sight[walled]) > 0.15 * build.scale
         level = (near[:, 2] < self.high[2] + build.step) & (near[:, 2] > self.low[2] - 1.3 * build.height)
         usable = level & ~walled.any(1) & (gaps < FURTHEST * build.scale)
         enough = max(build.wide + 0.15 * build.scale, gaps[usable].min(initial=np.inf) + 0.15 * build.scale)
