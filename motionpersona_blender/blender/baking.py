@@ -13,6 +13,7 @@ from ..motion.hands import finger_poses
 from ..motion.posing import local_poses
 from ..motion.rig import Rig
 from ..motion.skeleton import MISSING
+from ..slicing import Job, finish
 from . import controls
 from .rigs import even_scale
 
@@ -56,18 +57,33 @@ def _pose(bone: bpy.types.PoseBone, rotations: Array, location: Array | None, ro
     return out
 
 
-def channels(armature: bpy.types.Object, rig: Rig, clip: Clip, hands: Array | None = None) -> list[Channel]:
-    """`hands` has the share of each hand shape on each frame."""
+def _bones(armature: bpy.types.Object, rig: Rig) -> list[bpy.types.PoseBone]:
+    """Good for one step of a job."""
     if gone := [name for name in rig.names if name not in armature.pose.bones]:
         raise Refusal(f"The bone '{gone[0]}' was removed or renamed during the work")
-    wiring, bones, out = controls.wire(armature, rig), [armature.pose.bones[name] for name in rig.names], {}
+    return [armature.pose.bones[name] for name in rig.names]
+
+
+def channels(armature: bpy.types.Object, rig: Rig, clip: Clip, hands: Array | None = None) -> list[Channel]:
+    return finish(channeling(armature, rig, clip, hands))
+
+
+def channeling(armature: bpy.types.Object, rig: Rig, clip: Clip, hands: Array | None = None) -> Job[list[Channel]]:
+    """`hands` has the share of each hand shape on each frame."""
+    fingers = finger_poses(rig, hands)
+    yield 0
+    _bones(armature, rig)
+    wiring, out = controls.wire(armature, rig), {}
+    poses = local_poses(rig, wiring.drives, clip)
+    yield 0
+    bones = _bones(armature, rig)
     for bone in wiring.held:
         out[bone] = _pose(bones[bone], np.eye(3)[None], np.zeros((1, 3)))
-    for bone, pose in finger_poses(rig, hands).items():
+    for bone, pose in fingers.items():
         keyed = wiring.fingers[bone]
         out[keyed] = [channel._replace(finger=True) for channel in _pose(bones[keyed], pose, None)]
     size = float(np.ptp(rig.joint_rest(), axis=0).max())
-    for drive, (rotations, location) in zip(wiring.drives, local_poses(rig, wiring.drives, clip), strict=True):
+    for drive, (rotations, location) in zip(wiring.drives, poses, strict=True):
         moves = drive.above == MISSING or norm(location @ drive.axes.T).max() > 1e-4 * size
         moves &= not bones[drive.bone].bone.use_connect
         out[drive.bone] = _pose(bones[drive.bone], rotations, location if moves else None, drive.joint)

@@ -86,7 +86,7 @@ class Source:
         there = curves.bag(original, readback.slot_for(subject.armature(), original))
         span, channels = start + np.arange(len(clip)), []
         yield 0
-        for channel in subject.channels(clip, start, hands):
+        for channel in (yield from subject.channels(clip, start, hands)):
             yield 0
             channels.append(
                 curves.meeting(there, curves.continuing(there, channel, start), start, seams, SEAM_S * subject.fps)

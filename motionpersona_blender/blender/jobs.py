@@ -73,7 +73,7 @@ def fitted(
 def keyed(subject: Subject, result: Result) -> Job[list[curves.Keys]]:
     clip, take, pins, hands = result
     yield 0
-    channels = subject.channels(clip, take.start, hands)
+    channels = yield from subject.channels(clip, take.start, hands)
     yield 0
     return (yield from subject.keys(clip, channels, take.plan, pins))
 
@@ -173,6 +173,7 @@ def generate(
 
 def inbetween(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast) -> Job[str]:
     subject, model = Subject.of(context, armature), models.load()
+    yield 0
     poses, start = _key_poses(subject, plan, None)
     if len(poses.frames) < 2:
         raise Refusal("In-betweens need key poses on two frames or more")
@@ -204,7 +205,7 @@ def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:
         return f"'{action.name}' keeps its keys: only a plain walk along a path is refitted. Make it again."
     subject = replace(Subject.of(context, armature), fps=take.fps)
     clip, floor = finish(fitted(subject, take.performance, len(take.floor), scenery.venue(subject, [take.path])))
-    keys = finish(subject.keys(clip, subject.channels(clip, take.start), take.plan))
+    keys = finish(subject.keys(clip, finish(subject.channels(clip, take.start)), take.plan))
     if not takes.rewritable(action):
         notes.append(f"'{action.name}' is edited or shared, so it is kept and a fresh copy was refitted.")
         action = curves.new_action(armature, action.name)

@@ -59,10 +59,10 @@ class Subject:
         layers.check_writable(found)
         return found
 
-    def channels(self, clip: Clip, start: int, hands: Array | None = None) -> list[baking.Channel]:
+    def channels(self, clip: Clip, start: int, hands: Array | None = None) -> Job[list[baking.Channel]]:
         if start + len(clip) - 1 > LAST_FRAME:
             raise Refusal(f"The motion would end after Blender's last frame, {LAST_FRAME}")
-        return baking.channels(self.armature(), self.rig, clip, hands)
+        return baking.channeling(self.armature(), self.rig, clip, hands)
 
     def keys(
         self, clip: Clip, channels: list[baking.Channel], plan: Plan, pins: Array = NO_PINS

@@ -1,10 +1,10 @@
 """Few cubic keys in place of one on every frame."""
 
-from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
 
+from ..slicing import Job, part
 from .arrays import Array, hermite_weights, norm, smooth
 
 LONGEST_SPAN = 24  # frames between two keys
@@ -32,7 +32,7 @@ def _extremes(track: Track) -> Array:
     return np.r_[False, change[1:] * change[:-1] < 0, False]
 
 
-def _allowed(track: Track) -> Array:
+def _allowed(track: Track) -> Job[Array]:
     """(frames, spans): whether one segment can end on that frame, from 1, 2, ... frames before."""
     values, slopes, count = track.values, _slopes(track.values), len(track.values)
     allowed, passed = np.zeros((count, LONGEST_SPAN), bool), track.forced.cumsum()
@@ -47,17 +47,18 @@ def _allowed(track: Track) -> Array:
         errors = norm((guess - values[inner]) * track.weights[inner]).max(1)
         allowed[ends, span - 1] = errors < 1
         starts = starts[errors < 4]  # the others will not come right by growing longer
+        yield 0
     return allowed
 
 
-def choose_keys(tracks: list[Track]) -> Generator[float, None, list[Array]]:
+def choose_keys(tracks: list[Track]) -> Job[list[Array]]:
     """For each track, the cheapest frames to key that keep it within its error."""
     count = len(tracks[0].values)
     barred, prices = np.empty((count, LONGEST_SPAN, len(tracks)), np.float32), np.empty((count, len(tracks)))
     for index, track in enumerate(tracks):
-        barred[..., index] = np.where(_allowed(track), 0, np.inf)
+        done = 0.9 * index / len(tracks)
+        barred[..., index] = np.where((yield from part(_allowed(track), done, done)), 0, np.inf)
         prices[:, index] = np.where(_extremes(track), EXTREME_COST, 1)
-        yield 0.9 * index / len(tracks)
     costs, spans = np.zeros((LONGEST_SPAN + len(prices), len(tracks))), np.ones(prices.shape, int)
     for frame in range(1, len(prices)):
         options = costs[frame : frame + LONGEST_SPAN][::-1] + barred[frame]
