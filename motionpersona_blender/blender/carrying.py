@@ -1,7 +1,7 @@
 """What a take leaves in the set: keys on the objects that it moves, and its routes as curves."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import bpy
@@ -34,7 +34,8 @@ def on_frame(armature: bpy.types.Object, frame: int | None) -> Iterator[None]:
         yield
     finally:
         if frame != now:
-            scene.frame_set(now)
+            with suppress(ReferenceError):  # the scene may have been deleted during the job
+                scene.frame_set(now)
 
 
 def held(armature: bpy.types.Object, frame: int) -> list[tuple[bpy.types.Object, list[int]]]:

@@ -1,7 +1,7 @@
 """What Blender evaluates over time, read in a scene of its own: the user's scene stays on its frame."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import bpy
 import numpy as np
@@ -25,7 +25,8 @@ def _evaluated(found: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Obj
             scene.frame_set(int(frame // 1), subframe=frame % 1)
             yield found.evaluated_get(scene.view_layers[0].depsgraph)
     finally:
-        bpy.data.scenes.remove(scene)
+        with suppress(ReferenceError):  # it may have been deleted between two steps
+            bpy.data.scenes.remove(scene)
 
 
 def places(found: bpy.types.Object, frames: Array) -> Array:
@@ -57,8 +58,9 @@ def read_matrices(
                 if index % STEP == 0:
                     yield index / len(frames)
     finally:
-        skeleton.pose_position = shown
-        bpy.data.objects.remove(copy)
+        with suppress(ReferenceError):  # the copy goes with a skeleton that is deleted between two steps
+            skeleton.pose_position = shown
+            bpy.data.objects.remove(copy)
     return out
 
 
