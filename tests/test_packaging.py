@@ -1,8 +1,10 @@
 """The layering of the source, and the product as users install it: the zip, the wheel and a git URL."""
 
 import ast
+import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -53,7 +55,11 @@ from bl_ext.user_default.motionpersona.blender.llm import endpoint
 from bl_ext.user_default.motionpersona.slicing import finish
 from bl_ext.user_default.motionpersona.language.llm import ask_plan
 
-if sys.argv[3] == "unshared":  # Loopback starts switched off in the test's own namespace: SIOCSIFFLAGS, IFF_UP.
+if sys.argv[3] == "unshared":
+    # The test's own network namespace counts each attempt to send, by compiled code too.
+    counts = dict(zip(*(line.split() for line in open("/proc/net/snmp") if line.startswith("Ip:"))))
+    assert counts["OutRequests"] == counts["OutNoRoutes"] == "0", counts
+    # Its loopback starts switched off: SIOCSIFFLAGS, IFF_UP.
     fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))
 mock = runpy.run_path(sys.argv[2])
 assert endpoint() is None
@@ -131,27 +137,36 @@ def offline():
 
 
 @pytest.fixture(scope="module")
-def extension(tmp_path_factory):
+def zips(tmp_path_factory):
+    """By platform. The build fails unless Blender's own validator accepts each."""
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, ROOT / "tools/build_zip.py", "--platforms", "linux-x64", "-o", folder)
-    return next(folder.glob("*-linux_x64.zip"))
+    run(sys.executable, ROOT / "tools/build_zip.py", "-o", folder)
+    return {path.stem.rpartition("-")[2]: path for path in folder.glob("*.zip")}
 
 
 @pytest.mark.install
-def test_zip_holds_the_run_time_only(extension):
-    with zipfile.ZipFile(extension) as archive:
+@pytest.mark.parametrize("platform", ["linux_x64", "windows_x64", "macos_arm64"])
+def test_zip_is_small_and_holds_the_run_time_with_its_licences(zips, platform):
+    assert zips[platform].stat().st_size < 150e6
+    with zipfile.ZipFile(zips[platform]) as archive:
         names = {name.partition("/")[0] for name in archive.namelist()}
+        credited = set(re.findall(r"[\w-]+", archive.read("credits.md").decode()))
+        wheels = [name for name in archive.namelist() if name.endswith(".whl")]
+        assert sum("/onnxruntime-" in name for name in wheels) == len(PYTHONS)
+        for name in wheels:
+            assert Path(name).name.partition("-")[0].replace("_", "-") in credited
+            assert any("LICENSE" in inner for inner in zipfile.ZipFile(io.BytesIO(archive.read(name))).namelist())
     assert names >= {"models", "presets", "wheels", "LICENSE", "credits.md"}
-    assert not names & {"training", "cli.py"}
+    assert not names & {"training", "cli.py", "cli_options.py", "cli_prompts.py"}
 
 
 @pytest.mark.install
 @pytest.mark.skipif(sys.platform != "linux" or os.uname().machine != "x86_64", reason="installs the Linux x64 zip")
 @pytest.mark.parametrize("blender", PYTHONS)
-def test_zip_generates_offline_and_asks_a_local_llm_in_a_bare_blender(blender, extension, offline, tmp_path):
+def test_zip_generates_offline_and_asks_a_local_llm_in_a_bare_blender(blender, zips, offline, tmp_path):
     resources = tmp_path / "resources"
     resources.mkdir()
-    arguments = extension, ROOT / "tests/mock_llm.py", "unshared" if offline else "shared"
+    arguments = zips["linux_x64"], ROOT / "tests/mock_llm.py", "unshared" if offline else "shared"
     command = [*offline, bare_python(blender), "-c", USE_EXTENSION, *arguments]
     run(*command, cwd=tmp_path, BLENDER_USER_RESOURCES=str(resources))
 

@@ -42,7 +42,7 @@ def fetch_wheels(platform: str, python: str) -> list[Path]:
 
 def stage(folder: Path, platform: str, wheels: list[Path]) -> None:
     """Lay out the extension as Blender wants it: the manifest beside the package's __init__.py."""
-    skipped = shutil.ignore_patterns("__pycache__", "training", "cli.py")
+    skipped = shutil.ignore_patterns("__pycache__", "training", "cli.py", "cli_*.py")
     shutil.copytree(ROOT / "motionpersona_blender", folder, ignore=skipped, dirs_exist_ok=True)
     for name in ("models", "presets"):
         shutil.copytree(ROOT / name, folder / name)
@@ -73,6 +73,7 @@ def build(platform: str, pythons: list[str], output: Path) -> None:
         stage(Path(folder), platform, list(wheels.values()))
         run_builder("build", f"--source-dir={folder}", f"--output-filepath={archive}")
     run_builder("validate", str(archive))
+    print(f"{archive}: {archive.stat().st_size / 1e6:.0f} MB")
 
 
 def main() -> None:
