@@ -46,5 +46,5 @@ def preview(armatures: list[bpy.types.Object], out: Path) -> None:
             poses += render.frozen(bpy.context, armature, round(frame))
     with render.studio(poses, (1400, 720)) as scene:
         scene.display.render_aa, scene.display.shading.show_shadows = "5", True
-        render.shoot(scene, 1, np.array([0, 0, 0.8]), 0, 11, 0.62).save(out)
+        render.shoot(scene, np.array([0, 0, 0.8]), 0, 11, 0.62).save(out)
     render.discard(poses)

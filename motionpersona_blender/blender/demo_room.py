@@ -58,6 +58,6 @@ def preview(armature: bpy.types.Object, out: Path) -> None:
     picture = Image.new("RGB", (1200, 1100))
     with render.studio([*poses, *(scene.objects[row[0]] for row in FURNITURE)], (1200, 550), 20) as studio:
         for row, yaw in enumerate((-0.35, np.pi + 0.35)):
-            picture.paste(render.shoot(studio, 1, np.add(ORIGIN, (0.4, 0, 0.7)), yaw, 10.5, 0.55), (0, 550 * row))
+            picture.paste(render.shoot(studio, np.add(ORIGIN, (0.4, 0, 0.7)), yaw, 10.5, 0.55), (0, 550 * row))
     picture.save(out)
     render.discard(poses)

@@ -52,15 +52,12 @@ def studio(objects: list[bpy.types.Object], size: tuple[int, int], reach: int = 
         bpy.data.batch_remove(made)
 
 
-def shoot(
-    scene: bpy.types.Scene, frame: int, target: Array, yaw: float, span: float, pitch: float = 0.14
-) -> Image.Image:
+def shoot(scene: bpy.types.Scene, target: Array, yaw: float, span: float, pitch: float = 0.14) -> Image.Image:
     """Look at `target` from the front (yaw 0) or the side, with `span` metres across the picture's longer edge."""
     camera = scene.camera
     camera.rotation_euler = (math.pi / 2 - pitch, 0, yaw)
     camera.location = Vector(target) + camera.rotation_euler.to_matrix() @ Vector((0, 0, 30))
     camera.data.ortho_scale = span
-    scene.frame_set(frame)
     with tempfile.TemporaryDirectory() as folder:
         scene.render.filepath = str(Path(folder) / "frame.png")
         bpy.ops.render.render(write_still=True, scene=scene.name)

@@ -37,28 +37,28 @@ def read(context: bpy.types.Context, armature: bpy.types.Object, use_table: bool
 def _read(context: bpy.types.Context, armature: bpy.types.Object, use_table: bool) -> Rig:
     if armature.mode == "EDIT":
         raise Refusal("it is in Edit mode")
-    context.view_layer.update()
     bones = list(armature.pose.bones)
     if not 0 < len(bones) <= MAX_BONES:
         raise Refusal(f"it has more than {MAX_BONES} bones" if bones else "it has no bones")
     names = [bone.name for bone in bones]
     index = {name: number for number, name in enumerate(names)}
     parents = [index[bone.parent.name] if bone.parent else MISSING for bone in bones]
-    world = np.array(armature.matrix_world)
+    with _at_rest(context, armature) as depsgraph:  # this also brings the object's matrix up to date
+        world, (vertices, weights) = np.array(armature.matrix_world), _skin(depsgraph, armature, index)
     sizes = norm(world[:3, :3].T)
     if np.linalg.det(world) <= 0 or sizes.max() > 1.01 * sizes.min():
         raise Refusal("its scale is zero, mirrored or uneven; apply it with Object > Apply > Scale")
     bound = world @ np.array([bone.bone.matrix_local for bone in bones])
-    rest = bound.copy()
+    rest, unbound = bound.copy(), np.linalg.inv(bound)
     for number in sorted(range(len(bones)), key=lambda bone: len(ancestry(bone, parents))):
         if (parent := parents[number]) != MISSING:
-            rest[number] = rest[parent] @ np.linalg.inv(bound[parent]) @ bound[number]
+            rest[number] = rest[parent] @ unbound[parent] @ bound[number]
         rest[number, :3, :3] *= even_scale(bones[number]) or 1
-    vertices, weights = _skin(context, armature, index)
-    scaling = (rest @ np.linalg.inv(bound))[weights.argmax(1)]
+    strongest = weights.argmax(1)
+    scaling = (rest @ unbound)[strongest]
     vertices = rot.apply(scaling[:, :3, :3], vertices) + scaling[:, :3, 3]
     used = np.flatnonzero(weights.any(0)).tolist() or [n for n, bone in enumerate(bones) if bone.bone.use_deform]
-    anatomy = Anatomy(rest[:, :3, 3], parents, vertices, weights.argmax(1), set(used or range(len(bones))))
+    anatomy = Anatomy(rest[:, :3, 3], parents, vertices, strongest, set(used or range(len(bones))))
     joints, knuckles = mapping.find(names, anatomy, bone_tables.chosen(armature) if use_table else {})
     rig = Rig(names, parents, rest, joints, vertices, weights, knuckles)
     _ = rig.turns  # refuses limbs of no length
@@ -74,37 +74,34 @@ def _at_rest(context: bpy.types.Context, armature: bpy.types.Object) -> Iterator
         armature.data.pose_position = before
 
 
-def _skin(context: bpy.types.Context, armature: bpy.types.Object, index: dict[str, int]) -> tuple[Array, Array]:
+def _skin(depsgraph: bpy.types.Depsgraph, armature: bpy.types.Object, index: dict[str, int]) -> tuple[Array, Array]:
     """World vertices as the modifiers leave them, and their weights."""
     all_vertices, all_weights = [np.zeros((0, 3))], [np.zeros((0, len(index)), np.float32)]
     heights = [(armature.matrix_world @ bone.head_local).z for bone in armature.data.bones]
     knee_height = min(heights) + 0.2 * (max(heights) - min(heights))
-    with _at_rest(context, armature) as depsgraph:
-        for source in context.scene.objects:
-            rigid = source.parent == armature and source.parent_type == "BONE" and source.parent_bone in index
-            if source.type != "MESH" or not (rigid or source.find_armature() == armature):
-                continue
-            evaluated = source.evaluated_get(depsgraph)
-            mesh, matrix = evaluated.data, np.array(evaluated.matrix_world)
-            points = np.empty((len(mesh.vertices), 3), np.float32)
-            mesh.vertices.foreach_get("co", points.ravel())
-            points = points @ matrix[:3, :3].T + matrix[:3, 3]
-            feet = np.flatnonzero(points[:, 2] < knee_height)
-            feet = feet[:: len(feet) // MAX_FOOT_VERTICES + 1]
-            chosen = np.union1d(feet, np.arange(0, len(points), len(points) // SAMPLED + 1))
-            weights = np.zeros((len(chosen), len(index)), np.float32)
-            if rigid:
-                weights[:, index[source.parent_bone]] = 1
-            else:
-                deforming = (
-                    g for g in source.vertex_groups if g.name in index and armature.data.bones[g.name].use_deform
-                )
-                columns, vertices = {group.index: index[group.name] for group in deforming}, mesh.vertices
-                for row, number in enumerate(chosen.tolist()):
-                    for member in vertices[number].groups:
-                        if member.group in columns:
-                            weights[row, columns[member.group]] = member.weight
-            totals = weights.sum(1)
-            all_vertices.append(points[chosen][totals > 0])
-            all_weights.append(weights[totals > 0] / totals[totals > 0, None])
+    for source in depsgraph.scene.objects:
+        rigid = source.parent == armature and source.parent_type == "BONE" and source.parent_bone in index
+        if source.type != "MESH" or not (rigid or source.find_armature() == armature):
+            continue
+        evaluated = source.evaluated_get(depsgraph)
+        mesh, matrix = evaluated.data, np.array(evaluated.matrix_world)
+        points = np.empty((len(mesh.vertices), 3), np.float32)
+        mesh.vertices.foreach_get("co", points.ravel())
+        points = points @ matrix[:3, :3].T + matrix[:3, 3]
+        feet = np.flatnonzero(points[:, 2] < knee_height)
+        feet = feet[:: len(feet) // MAX_FOOT_VERTICES + 1]
+        chosen = np.union1d(feet, np.arange(0, len(points), len(points) // SAMPLED + 1))
+        weights = np.zeros((len(chosen), len(index)), np.float32)
+        if rigid:
+            weights[:, index[source.parent_bone]] = 1
+        else:
+            deforming = (g for g in source.vertex_groups if g.name in index and armature.data.bones[g.name].use_deform)
+            columns, vertices = {group.index: index[group.name] for group in deforming}, mesh.vertices
+            for row, number in enumerate(chosen.tolist()):
+                for member in vertices[number].groups:
+                    if member.group in columns:
+                        weights[row, columns[member.group]] = member.weight
+        totals = weights.sum(1)
+        all_vertices.append(points[chosen][totals > 0])
+        all_weights.append(weights[totals > 0] / totals[totals > 0, None])
     return np.concatenate(all_vertices), np.concatenate(all_weights)

@@ -49,6 +49,6 @@ class Sitter:
                 poses.append(pose)
         width = len(shots) * cell + 0.3
         with render.studio(poses, (round(width * PIXELS_PER_METRE), round(CELL[1] * PIXELS_PER_METRE)), 6) as scene:
-            picture = render.shoot(scene, 1, np.array([(len(shots) - 1) * cell / 2, 0, 0.98]), 0, width, 0.02)
+            picture = render.shoot(scene, np.array([(len(shots) - 1) * cell / 2, 0, 0.98]), 0, width, 0.02)
         render.discard(poses)
         return picture
