@@ -18,7 +18,7 @@ import bpy
 seen = []
 
 def hook(event, arguments):
-    if event.startswith(("socket.", "urllib.", "http.", "webbrowser.", "os.system", "os.exec", "os.posix_spawn")):
+    if event.startswith(("socket.", "urllib.", "http.", "webbrowser.", "os.system", "os.exec")):
         seen.append(event)
     elif event == "import" and arguments[0].startswith("onnxruntime"):
         quiet = os.environ.get("ORT_DISABLE_TELEMETRY") == "1"

@@ -2,8 +2,9 @@
 
 python tools/stalls.py [first | built-in | room | crowd | mixamo | fox]
 
-A stall is the CPU time of one call of `invoke` or `modal`. The first walk and the first prompt load their models, in a
-process of their own. The Mixamo rig and the fox need ../shared/rigs.
+A stall is the time of one call of `invoke` or `modal`: by the clock, or the CPU time of all threads where other load
+makes that less. The first walk and the first prompt load their models, in a process of their own. A crowd has 100
+characters for 20 s. The Mixamo rig and the fox need ../shared/rigs.
 """
 
 import gc
@@ -18,6 +19,7 @@ from unittest import mock
 
 import bpy
 import numpy as np
+from benchmark import crossroads, street, throng
 from clicking import Click
 
 from motionpersona_blender.blender import actions, demo_room, files, paths, props
@@ -33,9 +35,9 @@ def stall(operator: str, **properties: Any) -> float:
     gc.collect()
     with mock.patch.object(actions, "time", mock.Mock(monotonic=time.thread_time)):  # other load shortens no slice
         while running:
-            started = time.thread_time()
+            clock, cpu = time.perf_counter(), time.process_time()
             running = click.send()
-            longest = max(longest, time.thread_time() - started)
+            longest = max(longest, min(time.perf_counter() - clock, time.process_time() - cpu))
     if click.state != {"FINISHED"}:
         raise RuntimeError(f"{operator}: {click.said}")
     return longest
@@ -106,12 +108,10 @@ def _fox() -> Iterator[Case]:
 
 
 def _crowd() -> Iterator[Case]:
-    files.empty_scene()
-    bpy.context.scene.render.fps = 30
-    _path(22)
-    bpy.context.scene.motionpersona.crowd.count, bpy.context.scene.motionpersona.crowd.width = 100, 12
-    yield "100 new characters, 20 s", "crowd", {}
-    yield "the same characters again", "crowd", {}
+    for layout in (street, crossroads):
+        throng(layout())
+        yield f"{layout.__name__}, new bodies", "crowd", {}
+        yield f"{layout.__name__}, selected rigs", "crowd", {}
 
 
 def _first() -> Iterator[Case]:
