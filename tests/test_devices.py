@@ -16,16 +16,20 @@ from motionpersona_blender.blender import operators, takes
 from motionpersona_blender.cli import main
 from motionpersona_blender.inference import actor, devices, gpu, judging, rollout
 from motionpersona_blender.inference.devices import AUTO, CPU, GPU, dispatcher
+from motionpersona_blender.inference.model import QUICK
 from motionpersona_blender.motion import features as ft
 from motionpersona_blender.motion.skeleton import REFERENCE
 from motionpersona_blender.planning.plan import Plan
+from motionpersona_blender.resources import MODELS
 from motionpersona_blender.slicing import finish
 
 ADAPTER = Path(__file__).parents[1] / "build/software-gpu"
 
 
 @pytest.fixture(autouse=True)
-def _fresh_dispatcher():
+def _fresh_dispatcher(model, monkeypatch):
+    """The CPU computes in full precision here, so that any difference is the GPU's."""
+    monkeypatch.setattr(model.prior, "cpu", model.prior.exact)
     dispatcher.close()
     yield
     dispatcher.close()
@@ -84,6 +88,17 @@ def test_webgpu_agrees_with_the_cpu(adapter, model, walk, call):
     for ours, theirs in zip(found[CPU], found[GPU], strict=True):
         assert theirs == pytest.approx(ours, abs=2e-3)
         assert (theirs != ours).any()
+
+
+def test_eight_bits_stay_close_and_do_not_fail_a_gpu(stand_in, model, call):
+    stand_in()
+    quick = devices.Session(model.prior.graph, (MODELS / QUICK).read_bytes())
+    dispatcher.begin(CPU, wait=True)
+    rough = quick.run(None, call)[0]
+    dispatcher.begin(GPU, wait=True)
+    off = (quick.run(None, call)[0] - rough) @ model.basis
+    assert (dispatcher.in_use(), dispatcher.warning()) == ("GPU (Stand-in)", "")
+    assert 0 < np.sqrt(np.mean(off**2)) < np.radians(0.3)
 
 
 def test_webgpu_without_a_driver_falls_back(adapter, monkeypatch, tmp_path, walk):

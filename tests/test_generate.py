@@ -107,7 +107,7 @@ def test_bad_rigs_and_settings(scene, hero):
     refused("no bone was found for: left shin, left foot")
 
 
-@pytest.mark.parametrize("name", [models.PRIOR, models.DECODER, models.TABLES, models.CARD])
+@pytest.mark.parametrize("name", [models.PRIOR, models.QUICK, models.DECODER, models.TABLES, models.CARD])
 def test_a_damaged_model_file_is_named(scene, hero, tmp_path, monkeypatch, name):
     folder = shutil.copytree(MODELS, tmp_path / "models")
     (folder / name).write_bytes((MODELS / name).read_bytes()[:200])

@@ -80,7 +80,7 @@ def test_an_edited_take_is_left_alone_until_the_next_generate(chosen, hero):
     stage.curves(action)[0].keyframe_points[5].co.y += 0.1
     edited = stage.keys(action)
     move(chosen, -1, 2)
-    assert not refresh()
+    refresh()
     assert "left alone" in auto_update.watch.preview.note
     stage.generate(hero)
     refresh()

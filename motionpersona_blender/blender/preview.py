@@ -104,7 +104,8 @@ class Preview:
             self.target = 0
             return False
         ours = action and made_from and (action.session_uid == self.target or made_from in (before.recipe, now.recipe))
-        if (playing := layers.playing(armature)) and not (ours and takes.rewritable(playing)):
+        playing = layers.playing(armature)  # the target is checked for edits anyway, just before it is written
+        if playing and not (ours and (playing.session_uid == self.target or takes.rewritable(playing))):
             raise Refusal(f"'{playing.name}' is edited or was made otherwise, so it is left alone. Generate to go on")
         self.target = playing.session_uid if playing else 0
         return True
@@ -129,7 +130,8 @@ class Preview:
             elif not ((action := takes.current(armature)) and action.session_uid == self.target):
                 raise Refusal("Another take is shown now")
             elif not takes.rewritable(action):
-                raise Refusal(f"'{action.name}' was edited meanwhile, so it is left alone. Generate to go on")
+                self.target = 0
+                raise Refusal(f"'{action.name}' is edited or shared, so it is left alone. Generate to go on")
             elif (old := jobs.title(takes.load(action))) != name and action.name.startswith(old):
                 action.name = name
             finish(jobs.write(subject, action, keys, result))

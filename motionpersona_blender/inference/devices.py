@@ -12,6 +12,7 @@ import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ AUTO, CPU, GPU = CHOICES = ("auto", "cpu", "gpu")
 ROUND_TRIP_S, WORTH_A_TRIAL_S = 0.003, 0.5
 TOLERANCE = 0.01  # of the largest output; rounding stays a hundred times below it
 STALL_S = 5  # beyond ten times a call's usual time, the GPU is taken to hang
+WEIGHTS = "prior.onnx"  # what a quick graph calls the one whose weights it reads
 _keys = itertools.count()
 
 
@@ -36,17 +38,27 @@ class Pace:
     gpu: float = math.inf  # lately; infinite until it has passed a trial
 
 
+def _on_cpu(graph: bytes, weights: bytes = b"") -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the matrices are too small to share out
+    if weights:
+        options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
 class Session:
-    """Stands in for an onnxruntime.InferenceSession."""
+    """Stands in for an onnxruntime.InferenceSession. The CPU runs the `quick` form of the graph, if it has one."""
 
-    def __init__(self, graph: bytes) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the matrices are too small to share out
+    def __init__(self, graph: bytes, quick: bytes = b"") -> None:
         self.graph, self.key = graph, next(_keys)
-        self.cpu = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.cpu = _on_cpu(quick, graph) if quick else self.exact
+
+    @cached_property
+    def exact(self) -> Any:
+        return _on_cpu(self.graph)
 
     def get_inputs(self) -> list[Any]:
         return self.cpu.get_inputs()
@@ -106,7 +118,7 @@ class Dispatcher:
         pace.cpu, pace.spent = min(pace.cpu, seconds), pace.spent + seconds
         worth = self.choice == AUTO and pace.cpu > ROUND_TRIP_S and pace.spent > WORTH_A_TRIAL_S
         if (worth or self.choice == GPU) and pace.gpu == math.inf and not (self.fault or self.on_trial):
-            self._start_trial(session, inputs, pace, outputs)
+            self._start_trial(session, inputs, pace)
         if self.on_trial and self.wait and self.choice == GPU:
             while self.on_trial:
                 time.sleep(0.005)
@@ -131,11 +143,11 @@ class Dispatcher:
         self.used.add(GPU)
         return outputs
 
-    def _start_trial(self, session: Session, inputs: dict[str, Array], pace: Pace, outputs: list[Array]) -> None:
+    def _start_trial(self, session: Session, inputs: dict[str, Array], pace: Pace) -> None:
         try:
             self.gpu = self.gpu or Gpu()
             self.gpu.start_trial(session.key, session.graph, inputs)
-            self.on_trial = pace, [x.copy() for x in outputs]
+            self.on_trial = pace, session.exact.run(None, inputs)
         except OSError as error:
             self.close(error.strerror or str(error))
 

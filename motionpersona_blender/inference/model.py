@@ -20,6 +20,7 @@ from .layout import BLOCK
 
 CARD_VERSION = 1
 CARD, PRIOR, DECODER, TABLES = "locomotion.json", "prior.onnx", "decoder.onnx", "locomotion.npz"
+QUICK = "prior-int8.onnx"
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def read_files(
         card = json.loads(path.read_bytes())
         if card["version"] != CARD_VERSION:
             raise ValueError("it is from another release")
-        digests = {name: card["sha256"][name] for name in names}
+        digests = {name: card["sha256"][name] for name in (*names, *{QUICK}.intersection(card["sha256"]))}
         card["sampling"] = {name: abs(card["sampling"][name]) for name in sampling}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise Refusal(f"The model file {path} is damaged ({error}): install MotionPersona again") from error
@@ -87,7 +88,7 @@ def load(folder: Path = MODELS) -> Model:
     *manners, average = (Manner(*row) for row in zip(*(tables[name] for name in MANNER_FIELDS), strict=True))
     return Model(
         card["sha256"][PRIOR][:12],
-        session(files[PRIOR]),
+        Session(files[PRIOR], files.get(QUICK, b"")),
         session(files[DECODER]),
         tables["mean"],
         tables["basis"].astype(np.float32),

@@ -24,13 +24,13 @@ from . import decoder, loop, manners
 from .hardware import DEVICE
 from .networks import DIALS, Prior
 from .prior import names
+from .quantising import HALF, quantised
 from .run import Run
 from .sizes import Size
 from .transformer import new_prior
 from .windows import by_pair
 
 SAMPLING: tuple[int, float, float] = 5, 1.3, 0.7  # Euler steps, guidance, and the spread of the starting noise
-HALF = ".half"
 
 
 def graph(network: nn.Module, inputs: dict[str, Tensor], output: str, axes: dict[int, str]) -> bytes:
@@ -140,7 +140,7 @@ def write(run: Run, folder: Path) -> None:
         pair: manners.calibrated(draft, captured[pair], captures[pair])
         for pair in tqdm(captured, "calibrating", disable=None)
     }
-    files[model.TABLES] = _tables(run, captured, average)
+    files[model.TABLES], files[model.QUICK] = _tables(run, captured, average), quantised(files[model.PRIOR])
     card = {
         "version": model.CARD_VERSION,
         "sampling": dict(zip(("steps", "guidance", "noise"), SAMPLING, strict=True)),
