@@ -25,7 +25,7 @@ from .planning.cast import Cast
 from .planning.commands import Commands, style_shares, usual_speeds
 from .planning.directing import Direction, Track, follow
 from .planning.plan import FACINGS, Plan
-from .slicing import Job, finish, part
+from .slicing import Job, part
 
 STRIDE_GIVE = 0.08  # how much longer or shorter legs may get before a refit covers a different distance
 LOOP_SOURCE_S = 20  # of walking, from which a loop is cut
@@ -115,10 +115,6 @@ def unlocking(model: Model, performance: Performance, body: Body, arm_spacing: f
         clip = look_at(clip, body, trajectory.yaw, performance.gaze)
     clip = yield from part(clearing(clip, body), 0.4, 1)
     return spread_arms(clip, arm_spacing) if arm_spacing else clip, trajectory
-
-
-def unlocked(model: Model, performance: Performance, body: Body, arm_spacing: float) -> tuple[Clip, Trajectory]:
-    return finish(unlocking(model, performance, body, arm_spacing))
 
 
 def floors(trajectory: Trajectory, fps: float) -> Array:

@@ -13,7 +13,7 @@ from .inference.model import Model
 from .inference.rollout import WARM_UP
 from .motion import features as ft
 from .motion import rotations as rot
-from .motion.arrays import Array, Z, hermite, norm, sample, smoothstep, spread, unit, wrapped
+from .motion.arrays import Array, Z, distances, hermite, norm, sample, smoothstep, spread, unit, wrapped
 from .motion.clip import FPS, Clip
 from .motion.key_poses import KeyPoses
 from .motion.skeleton import ANKLES, PELVIS, Body
@@ -121,7 +121,7 @@ def redo(
 
 def onward(line: Array, place: Array, scale: float) -> Array:
     """What is left of a line for a character at that place: all of it, unless the character is part way along."""
-    along = np.r_[0, norm(np.diff(line, axis=0)).cumsum()]
+    along = distances(line)
     dense = sample(line, np.interp(np.linspace(0, along[-1], 4000), along, np.arange(len(line))))
     gaps, near = norm((dense - place)[:, :2]), directing.ON_PATH * scale
     reached = int((gaps < near).argmax())
@@ -140,7 +140,7 @@ def extend(
     lead = [place - unit(velocity) * RUN_UP * scale] * moving
     orders, _ = directing.follow(np.r_[[*lead, place], line], replace(plan, marks=()), cast, scale, direction)
     new = orders.trajectory
-    travelled = np.r_[0, norm(np.diff(new.points, axis=0)).cumsum()]
+    travelled = distances(new.points)
     skipped = int(np.searchsorted(travelled, RUN_UP * moving))
     turn = float(wrapped(way.yaw[start] - new.yaw[skipped]))
     waiting = round(abs(turn) / timing.TURN_RATE * FPS) * (not moving)  # to turn on the spot

@@ -197,7 +197,7 @@ def test_clips_fill_in_for_the_model_and_are_few():
 
 @pytest.mark.parametrize(
     ("text", "humanoid", "message"),
-    [(" ", True, "Type"), ("go " * 4000, True, "characters"), ("go", False, "no clips")],
+    [(" ", True, "is empty"), ("go " * 4000, True, "characters"), ("go", False, "no clips")],
 )
 def test_hopeless_prompts_are_not_sent(text, humanoid, message):
     with MockLlm() as server, pytest.raises(Refusal, match=message):

@@ -129,7 +129,7 @@ def test_one_motion_fits_each_body_before_the_foot_lock(model, cast):
     line, spread, steps = np.array([(0, 0, 0), (0, -6, 0.0)]), [], []
     performance = finish(generation.perform(model, cast, Plan(), line, 1.0))
     for body in (child, heavy):
-        clip, _ = generation.unlocked(model, performance, body, 0.0)
+        clip, _ = finish(generation.unlocking(model, performance, body, 0.0))
         positions = clip.positions(body) / body.scale
         spread.append(np.ptp(positions[:, WRISTS, 0], axis=1).mean())
         steps.append(np.diff(positions[:, ANKLES, 1])[:, 0])

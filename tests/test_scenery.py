@@ -38,7 +38,7 @@ def test_any_plane_is_found_to_a_tenth_of_a_millimetre(seed):
     assert len(found.keys) < 100_000  # however large the plane
 
 
-def test_ground_headroom_clearance_and_occupancy(scene):
+def test_ground_headroom_and_clearance(scene):
     props.add("Table", props.table(1, 1, 0.75))
     props.add("Wall", [(1.5, 1.5, -2, 2, 0, 2)])  # of no thickness
     found = seen()
@@ -47,9 +47,6 @@ def test_ground_headroom_clearance_and_occupancy(scene):
     assert found.overhead(np.array([1.5, 0, 1])) == "Wall"
     places = np.array([(0.8, 0, 0.3), (0.8, 0, 1), (-1.9, 0, 0.3)])
     assert found.clearance(places, 1, 1) == pytest.approx([0.3, 0.7, 1], abs=0.035)
-    filled = found.occupancy(np.array([1.2, 0, 0.9]), np.pi / 2, np.array([1.2, 1.2, 1.8]), (6, 6, 9))
-    assert filled[:, 1].all()
-    assert filled.sum() == 6 * 9
 
 
 def test_modifiers_and_instances_count_and_hidden_things_do_not(scene, hero):

@@ -12,15 +12,16 @@ from ..motion.clip import FPS, Clip
 from ..motion.rig import Rig, measure
 from ..motion.skeleton import PELVIS
 from . import bodies, layers, preferences, readback, rigs
+from .subject import frame_rate
 
 
 def read_clip(context: bpy.types.Context, armature: bpy.types.Object, rig: Rig) -> Clip:
     """What the armature plays, with its tweak layers, at 30 fps."""
-    action, render = layers.playing(armature), context.scene.render
+    action = layers.playing(armature)
     if action is None or action.frame_range[0] == action.frame_range[1]:
         raise Refusal(f"'{armature.name}' has no animation")
     first, last = action.frame_range
-    return readback.clip(armature, rig, None, np.arange(first, last + 1e-3, render.fps / render.fps_base / FPS), FPS)
+    return readback.clip(armature, rig, None, np.arange(first, last + 1e-3, frame_rate(context.scene) / FPS), FPS)
 
 
 def _rest_relative(clip: Clip, rig: Rig) -> np.ndarray:

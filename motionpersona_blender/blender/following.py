@@ -8,6 +8,7 @@ from ..planning import framing, timing
 from ..planning.surveying import Region, survey
 from ..slicing import Job, part
 from . import curves, readback, scenery
+from .subject import frame_rate
 
 AT_ONCE = 30  # moments that are read back between two redraws
 COARSE = 1.5  # the scale of the survey, for each metre of the character: a view needs less detail than a foot
@@ -30,13 +31,13 @@ def _key(block: bpy.types.ID, tracks: dict[str, np.ndarray], frames: np.ndarray)
 
 def add(context: bpy.types.Context, armature: bpy.types.Object) -> Job[str]:
     """It becomes the scene's camera. Its place, turn and lens get ordinary keys."""
-    data, render, name = armature.animation_data, context.scene.render, armature.name
+    data, name = armature.animation_data, armature.name
     strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips] if data else []
     ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end)]
     ends += list(data.action.frame_range) if data and data.action else ()
     if not ends or max(ends) - min(ends) < 1:
         raise Refusal(f"'{name}' has no motion to follow: generate some first")
-    fps, first, last = render.fps / render.fps_base, min(ends), max(ends)
+    fps, first, last = frame_rate(context.scene), min(ends), max(ends)
     timing.check_length((last - first) / fps)
     frames = first + np.arange(np.ceil((last - first) / fps * framing.RATE) + 1) * fps / framing.RATE
     bones = [index for index, bone in enumerate(armature.pose.bones) if bone.bone.use_deform and bone.parent]

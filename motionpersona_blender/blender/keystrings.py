@@ -18,6 +18,7 @@ from ..planning.plan import LAST_FRAME
 from . import any_rig, curves, layers
 from .baking import rotation_property
 from .rigs import even_scale
+from .subject import frame_rate
 
 CHAIN_DEGREES = 0.8  # that an export may be off by at the end of a chain of bones
 POSITION_SHARE = 0.001  # of the rig's size, that an exported position may be off by
@@ -25,10 +26,6 @@ STRAY_DEGREES = 5  # that Euler angles may leave the way between two keys by, be
 SNAP_FRAMES = 0.02  # a key this near a frame was meant for it
 EXAMPLE_KEYS, EXAMPLE_SECONDS = 5, 4
 MAX_SAMPLES = 5_000_000  # bones times frames, in an export
-
-
-def _fps(scene: bpy.types.Scene) -> float:
-    return scene.render.fps / scene.render.fps_base
 
 
 def _read(armature: bpy.types.Object, text: str) -> tuple[Joints, Parsed]:
@@ -138,7 +135,7 @@ def apply(context: bpy.types.Context, armature: bpy.types.Object, text: str, nam
     joints, parsed = _read(armature, text)
     scene, tracks = context.scene, []
     for track in parsed.tracks:
-        frames = track.times * _fps(scene)
+        frames = track.times * frame_rate(scene)
         frames = np.where(np.abs(frames - frames.round()) < SNAP_FRAMES, frames.round(), frames)
         distinct = np.r_[np.diff(frames) > SNAP_FRAMES, True]
         tracks.append(track._replace(times=frames[distinct], values=track.values[distinct]))
@@ -190,7 +187,7 @@ def _motions(
 
 def export(context: bpy.types.Context, armature: bpy.types.Object, action: bpy.types.Action) -> str:
     """The action's locations and rotations, with as few keys as keep every bone's pose on every frame."""
-    joints, (first, last), fps = any_rig.joints(armature), action.frame_range, _fps(context.scene)
+    joints, (first, last), fps = any_rig.joints(armature), action.frame_range, frame_rate(context.scene)
     if not any_rig.moves(armature, action):
         raise Refusal(f"'{action.name}' moves no bone of '{armature.name}'")
     if (last - first) / fps > keystrings.MAX_SECONDS or (last - first) * len(joints.names) > MAX_SAMPLES:
@@ -223,7 +220,7 @@ def export(context: bpy.types.Context, armature: bpy.types.Object, action: bpy.t
 
 def describe(armature: bpy.types.Object, prompt: str) -> str:
     """The format, the bones that matter most to this prompt, and a piece of one of the rig's animations."""
-    joints, fps, title, example = any_rig.joints(armature), _fps(bpy.context.scene), "", []
+    joints, fps, title, example = any_rig.joints(armature), frame_rate(bpy.context.scene), "", []
     playing = layers.playing(armature)
     for action in sorted(any_rig.own_actions(armature), key=lambda action: action != playing)[:5]:
         first, last = action.frame_range

@@ -19,7 +19,7 @@ from ..planning.steps import BVH, CLIP, MAX_SECONDS, MAX_STEPS, MODEL, Staged, S
 from ..slicing import Job, part
 from . import any_rig, arrangement, blending, layers, paths, readback
 from .creature import PLACEMENT, Creature, keeps_the_object
-from .subject import Subject
+from .subject import Subject, frame_rate
 
 MAX_FOLDER_ENTRIES = 50_000
 
@@ -103,7 +103,7 @@ def arrange(
     scene, creature, steps = context.scene, Creature.of(armature), _with_clips(armature, steps)
     if abs(armature.matrix_world.determinant()) < 1e-18:
         raise Refusal(f"'{armature.name}' has a scale of zero")
-    fps, start = scene.render.fps / scene.render.fps_base, scene.frame_start
+    fps, start = frame_rate(scene), scene.frame_start
     actions = {step.action: _action(armature, step.action, fps) for step in steps}
     world = np.array(armature.matrix_world @ armature.matrix_basis.inverted()) @ creature.placed()[0] @ creature.frame
     inward, guided = np.linalg.inv(world), ((n, step) for n, step in enumerate(steps) if step.on_path or step.target)

@@ -15,6 +15,7 @@ from ..slicing import Job, part
 from . import acting, carrying, keystrings, layers, own_clips, paths, preferences, prompt_box, rigs, takes
 from .prompt_box import Account
 from .prompt_settings import KEYFRAMES, LLM, PARSER, READERS, ROUTES
+from .subject import character, frame_rate
 
 TURN_ON = "turn on an LLM in MotionPersona's preferences, or give --llm-url on the command line"
 READING_SHARE = 0.2  # of the progress bar
@@ -46,9 +47,7 @@ class Stage:
         return Stage(armature.session_uid, path.name if path else "", cast, clips, unfit)
 
     def armature(self) -> bpy.types.Object:
-        if found := next((found for found in bpy.data.objects if found.session_uid == self.identity), None):
-            return found
-        raise Refusal("The character was deleted during the work")
+        return character(self.identity)
 
     def path(self) -> bpy.types.Object:
         """The chosen one, or else the scene's only one."""
@@ -97,7 +96,7 @@ def _sentences(*parts: str) -> str:
 
 def _read(stage: Stage, text: str, server: llm.Endpoint | None, fault: str) -> Job[tuple[Reading, Account]]:
     """By the LLM, if there is one. Where that fails the offline parser reads it, and the account says so."""
-    render, humanoid, styles = bpy.context.scene.render, not stage.unfit, list(stage.cast.styles)
+    fps, humanoid, styles = frame_rate(bpy.context.scene), not stage.unfit, list(stage.cast.styles)
     reading, reader = None, LLM
     if server:
         try:
@@ -106,7 +105,7 @@ def _read(stage: Stage, text: str, server: llm.Endpoint | None, fault: str) -> J
             fault = str(reason)
     if reading is None:
         try:
-            reading, reader = parser.parse(text, stage.clips, humanoid, styles, render.fps / render.fps_base), PARSER
+            reading, reader = parser.parse(text, stage.clips, humanoid, styles, fps), PARSER
         except Refusal as reason:
             hint = "For other motion, tick LLM Keys, or give --llm-keys" * bool(server)
             raise Refusal(_sentences(str(reason), fault, hint)) from reason

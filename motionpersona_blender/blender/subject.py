@@ -19,6 +19,17 @@ from . import baking, bone_tables, curves, layers, rigs, takes, thinning
 NO_PINS = np.zeros(0, int)
 
 
+def frame_rate(scene: bpy.types.Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
+
+
+def character(identity: int) -> bpy.types.Object:
+    """By its `session_uid`. The interface runs during a job, so the object is found afresh."""
+    if found := next((found for found in bpy.data.objects if found.session_uid == identity), None):
+        return found
+    raise Refusal("The character was deleted during the work")
+
+
 @dataclass(frozen=True)
 class Subject:
     identity: int
@@ -31,9 +42,9 @@ class Subject:
     @staticmethod
     def of(context: bpy.types.Context, armature: bpy.types.Object) -> "Subject":
         layers.check_writable(armature)
-        rig, own, render = rigs.read(context, armature), armature.motionpersona, context.scene.render
+        rig, own = rigs.read(context, armature), armature.motionpersona
         body, height = measure(rig).widened(own.girth), armature.matrix_world.translation.z
-        return Subject(armature.session_uid, rig, body, own.arm_spacing, height, render.fps / render.fps_base)
+        return Subject(armature.session_uid, rig, body, own.arm_spacing, height, frame_rate(context.scene))
 
     @property
     def home(self) -> tuple[float, float, float]:
@@ -52,11 +63,7 @@ class Subject:
         return self.soles if abs(lowest - self.soles) < 0.1 * self.body.leg else lowest
 
     def armature(self) -> bpy.types.Object:
-        """The interface runs during a job, so the object is found afresh."""
-        found = next((found for found in bpy.data.objects if found.session_uid == self.identity), None)
-        if found is None:
-            raise Refusal("The character was deleted during the work")
-        layers.check_writable(found)
+        layers.check_writable(found := character(self.identity))
         return found
 
     def channels(self, clip: Clip, start: int, hands: Array | None = None) -> Job[list[baking.Channel]]:

@@ -12,11 +12,10 @@ import numpy as np
 from ..errors import Refusal
 from ..motion.arrays import Array
 from ..motion.skeleton import JOINTS
-from ..resources import MODELS, PRESETS
+from ..resources import MODELS, PRESETS, PRESETS_VERSION
 from .figure import BETAS, FINGER_JOINTS, Figure, checked_betas
 
 MODEL_VERSION = 1
-PRESETS_VERSION = 1
 HEIGHTS = (1.05, 1.70, 1.95)  # metres at a first beta of -1, 0 and 1
 JOINT_NAMES = JOINTS + FINGER_JOINTS
 

@@ -2,14 +2,14 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
 from typing import Any, TypeVar
 
 from ..errors import Refusal
 from ..planning.cast import Entry
 from ..planning.steps import Reading
 from ..resources import read_presets
-from ..slicing import Job
+from ..slicing import Job, part
+from . import parser
 from .llm_call import chat
 from .llm_endpoint import Endpoint
 from .llm_plans import Menu
@@ -17,7 +17,7 @@ from .llm_plans import Menu
 __all__ = ["Endpoint", "ask_keys", "ask_plan"]
 
 T = TypeVar("T")
-MAX_PROMPT, MAX_REPLY = 10_000, 200_000  # characters
+MAX_REPLY = 200_000  # characters
 PLAN_TEMPERATURE, KEYS_TEMPERATURE = 0.0, 0.3  # Words have one right reading, but many right animations.
 SHORTER = "Keep the reply short."
 # Given the bare prompt, a small model writes on until it is cut off.
@@ -26,10 +26,7 @@ Choose only the few bones that must move for it. Write one line for each, as in 
 
 
 def _prompt(text: str) -> str:
-    if not text.strip():
-        raise Refusal("Type a prompt first")
-    if len(text) > MAX_PROMPT:
-        raise Refusal(f"A prompt can have {MAX_PROMPT} characters, and this one has {len(text)}")
+    parser.check(text)
     return text.strip()
 
 
@@ -44,12 +41,7 @@ def _ask(
     """A reply that `read` refuses is sent back once, with the reason."""
     messages = [*opening, {"role": "user", "content": text}]
     for attempt in range(2):
-        with closing(chat(endpoint, messages, temperature, schema)) as call:
-            try:
-                while True:
-                    yield (attempt + next(call)) / 2
-            except StopIteration as done:
-                reply, cut_off = done.value
+        reply, cut_off = yield from part(chat(endpoint, messages, temperature, schema), attempt / 2, (attempt + 1) / 2)
         reply = reply.rpartition("</think>")[2].strip()  # Some local servers leave a model's reasoning in.
         if cut_off or len(reply) > MAX_REPLY:
             # It may parse, and yet lack its end. Sending it back would only fill the context window further.

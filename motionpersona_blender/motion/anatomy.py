@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from ..errors import Refusal
-from .arrays import Array, Y, Z, dot, norm, unit
+from .arrays import Array, Y, Z, distances, dot, norm, unit
 from .humanoid import SIDES, Found, ancestry, shared
 from .skeleton import MISSING
 
@@ -51,7 +51,7 @@ class Anatomy:
         return np.concatenate([self.heads[bones], self.vertices[np.isin(self.owners, bones)]])
 
     def _along(self, chain: list[int]) -> Array:
-        return np.r_[0, norm(np.diff(self.heads[chain], axis=0)).cumsum()]
+        return distances(self.heads[chain])
 
     def _leg(self, chain: list[int]) -> tuple[float, list[int]]:
         """The three bones that make the longest and straightest thigh and shin, and a score for them."""

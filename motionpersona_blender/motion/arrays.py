@@ -72,6 +72,16 @@ def sample(x: Array, at: Array) -> Array:
     return x[low] * (1 - share) + x[np.minimum(low + 1, len(x) - 1)] * share
 
 
+def distances(points: Array) -> Array:
+    """How far along a line each of its points is."""
+    return np.r_[0, norm(np.diff(points, axis=0)).cumsum()]
+
+
+def interpolated(at: Array | float, knots: Array, points: Array) -> Array:
+    """As `np.interp`, for (knots, n) points."""
+    return np.stack([np.interp(at, knots, column) for column in points.T], -1)
+
+
 def sample_cubic(x: Array, at: Array) -> Array:
     """Catmull-Rom interpolation at fractional indices. Unlike `sample`, it keeps speed continuous."""
     at = np.clip(at, 0, len(x) - 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..slicing import Job
-from .arrays import Array, Z, dot, norm, unit
+from .arrays import Array, Z, dot, interpolated, norm, unit
 
 # For (..., 3) points near the ground: its height there, or minus infinity, and its (..., 2) slope.
 Ground = Callable[[Array], tuple[Array, Array]]
@@ -50,7 +50,7 @@ class Way(NamedTuple):
         return Way(np.r_[-1000, along, along[-1] + 1000], np.r_[[before], points, [after]])
 
     def at(self, along: Array | float) -> Array:
-        return np.stack([np.interp(along, self.along, column) for column in self.points.T], -1)
+        return interpolated(along, self.along, self.points)
 
 
 def _candidates(stance: Stance, way: Way, ground: Ground, scale: float) -> tuple[Array, Array, Array]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, cross, dot, norm, unit
+from .arrays import Array, cross, dot, norm, unit, wrapped
 
 
 def apply(rotation: Array, v: Array) -> Array:
@@ -104,7 +104,7 @@ def to_euler(rotation: Array, order: str) -> Array:
     twin = angles * (1, -1, 1) + np.pi
 
     def gap(a: Array, b: Array) -> Array:
-        return np.abs((a - b + np.pi) % (2 * np.pi) - np.pi).sum(1)
+        return np.abs(wrapped(a - b)).sum(1)
 
     swapped = np.r_[0, gap(twin[1:], angles[:-1]) < gap(angles[1:], angles[:-1])].cumsum() % 2
     return np.unwrap(np.where(swapped[:, None], twin, angles), axis=0)[:, np.argsort((i, j, k))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..slicing import Job
 from . import rotations as rot
-from .arrays import Array, Z, dot, envelope, norm, smooth, smoothstep
+from .arrays import Array, Z, dot, envelope, norm, smooth, smoothstep, wrapped
 from .clip import Clip
 from .legs import reach_ankles
 from .reach import reach_wrists
@@ -152,7 +152,7 @@ def reclining(seated: Clip, lying: Clip, frames: int) -> Clip:
     shares[:, ARMS.ravel()] = during(0.15, 0.95)[:, None]
     turns = rot.from_vector(shares[..., None] * rot.to_vector(last @ rot.inverse(first))) @ first
     turns[:, HIPS] = rot.about(0, -0.65 * (during(0.02, 0.35) - during(0.6, 0.95)))[:, None] @ turns[:, HIPS]
-    swing = (yaws[1] - yaws[0] + np.pi) % (2 * np.pi) - np.pi
+    swing = wrapped(np.array(yaws[1] - yaws[0]))
     root = seated.root[0] + during(0.2, 0.7)[:, None] * (lying.root[0] - seated.root[0])
     contacts = seated.contacts[0] * (time < 0.03)[:, None]
     return Clip(root, rot.about(2, yaws[0] + swing * during(0.25, 0.7))[:, None] @ turns, contacts)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import Refusal
 from ..motion import rotations as rot
-from ..motion.arrays import Array, norm, smoothstep, wrapped
+from ..motion.arrays import Array, distances, interpolated, norm, smoothstep, wrapped
 from ..motion.strides import RESTING, Stride
 from . import steering
 from .steps import Step
@@ -182,7 +182,7 @@ def arrange(steps: Sequence[Step], stage: Stage) -> Arrangement:
         if (guide := stage.guides.get(cue.number)) is not None:
             if cue.stride.speed or len(guide) > 1:
                 route = steering.route(guide, place, yaw, stage.size)
-                along = np.r_[0, norm(np.diff(route, axis=0)).cumsum()]
+                along = distances(route)
                 distance = min(distance or np.inf, along[-1])
             else:
                 angle = float(wrapped(np.arctan2(guide[0, 0] - place[0], place[1] - guide[0, 1]) - yaw))
@@ -196,7 +196,7 @@ def arrange(steps: Sequence[Step], stage: Stage) -> Arrangement:
             headings = np.unwrap(np.arctan2(ways[:, 0], -ways[:, 1])) - np.arctan2(went[0], -went[1])
             yaws = np.interp(gone, along, headings)
             yaws += yaw - yaws[0] + wrapped(yaws[0] - yaw) * smoothstep(gone / stage.size)
-            moves = np.diff(np.stack([np.interp(gone, along, column) for column in route.T], 1), axis=0)
+            moves = np.diff(interpolated(gone, along, route), axis=0)
         else:
             # A wander bends all along each leg. Other turns come first, and take a third of a given distance at most.
             angle *= min(2 * gone[-1] / arc, 1) if rng else 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..motion.arrays import Array, Z, dot, norm, runs, smooth, unit
+from ..motion.arrays import Array, Z, distances, dot, norm, runs, smooth, unit
 from ..motion.skeleton import SHOULDERS, Body
 from ..slicing import Job
 from .route import STEP
@@ -189,4 +189,4 @@ def examine(scenery: Scenery, line: Array, build: Build) -> Job[Passage]:
 
 def lengths(points: Array) -> Array:
     """How far along the floor each point is."""
-    return np.r_[0, norm(np.diff(points[:, :2], axis=0)).cumsum()]
+    return distances(points[:, :2])

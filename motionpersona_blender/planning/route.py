@@ -6,7 +6,7 @@ Lengths here are at the reference leg length, so a small character takes a bend 
 import numpy as np
 
 from ..errors import Refusal
-from ..motion.arrays import Array, norm, sample, smooth
+from ..motion.arrays import Array, distances, interpolated, norm, sample, smooth
 from ..motion.trajectory import Trajectory
 
 STEP = 0.025  # between the points of a route
@@ -17,9 +17,9 @@ MAX_SLOPE = 0.7
 
 
 def _even(points: Array) -> Array:
-    along = np.r_[0, norm(np.diff(points[:, :2], axis=0)).cumsum()]
+    along = distances(points[:, :2])
     at = np.linspace(0, along[-1], max(round(along[-1] / STEP), 2) + 1)
-    return np.stack([np.interp(at, along, column) for column in points.T], 1)
+    return interpolated(at, along, points)
 
 
 def calm(line: Array) -> Array:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..motion import rotations as rot
 from ..motion.arrays import Array, dot, norm
 from ..slicing import Job
 
@@ -129,16 +128,6 @@ class Scenery:
         offsets = offsets[norm(offsets) <= reach]
         filled = self.ceiling(points[..., None, :] + offsets) < points[..., 2:] + height
         return np.minimum(np.where(filled, norm(offsets), reach).min(-1), reach)
-
-    def occupancy(self, centre: Array, yaw: float, size: Array, cells: tuple[int, int, int]) -> Array:
-        """Booleans for a box of that size about `centre`, turned by `yaw`: which of its cells a surface enters."""
-        pitch = np.asarray(size) / cells
-        fine = np.ceil(pitch[:2] / (0.7 * self.lattice.cell)).astype(int)
-        x, y = ((np.arange(n * k) + 0.5) / (n * k) - 0.5 for n, k in zip(cells, fine, strict=False))
-        local = np.stack(np.meshgrid(x, y, np.arange(cells[2]) / cells[2] - 0.5, indexing="ij"), -1) * size
-        points = centre + local @ rot.about(2, yaw).T
-        filled = self.ceiling(points) < points[..., 2] + pitch[2]
-        return filled.reshape(cells[0], fine[0], cells[1], fine[1], cells[2]).any((1, 3))
 
     def coarser(self, factor: int) -> Job["Scenery"]:
         lattice, spans = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion import rotations as rot
-from ..motion.arrays import Array, Y, Z, norm, smooth, unit, wrapped
+from ..motion.arrays import Array, Y, Z, distances, interpolated, norm, smooth, unit, wrapped
 from .steps import Step
 
 TURN_RADIUS, ROAM_RADIUS = 0.7, 3.0  # in body lengths
@@ -30,6 +30,6 @@ def route(guide: Array, place: Array, yaw: float, size: float) -> Array:
     if lead and gap @ ahead < 0:
         lead.append(lead[1] + across * reach * (1 if gap @ across > 0 else -1))
     line = np.array([*lead, *guide])
-    along = np.r_[0, norm(np.diff(line, axis=0)).cumsum()]
+    along = distances(line)
     at = np.linspace(0, along[-1], int(np.clip(20 * along[-1] / reach, 8, 100_000)))
-    return smooth(np.stack([np.interp(at, along, column) for column in line.T], 1), min(5, len(at) / 8), True)
+    return smooth(interpolated(at, along, line), min(5, len(at) / 8), True)

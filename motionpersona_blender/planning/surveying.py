@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Refusal
-from ..motion.arrays import Array, dot, norm
+from ..motion.arrays import Array, distances, dot, interpolated, norm
 from ..slicing import Job
 from .scenery import CELL, STEEP, Lattice, Scenery, Spans
 
@@ -26,9 +26,9 @@ class Piece(NamedTuple):
 
 def evenly(line: Array, step: float) -> Array:
     """Points along a line, at most `step` apart on the floor."""
-    along = np.r_[0, norm(np.diff(line[:, :2], axis=0)).cumsum()]
+    along = distances(line[:, :2])
     at = np.linspace(0, along[-1], int(along[-1] / step) + 2)
-    return np.stack([np.interp(at, along, column) for column in line.T], 1)
+    return interpolated(at, along, line)
 
 
 class Region:
