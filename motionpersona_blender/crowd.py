@@ -1,18 +1,18 @@
 """Many characters on many lines, without Blender: their ways past each other, and their walks from shared calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .errors import Refusal
-from .generation import Performance, on_its_marks
+from .generation import Performance, on_its_marks, unlocking
 from .inference import rollout
 from .inference.layout import MAX_TEMPO
 from .inference.model import Model
 from .motion.arrays import Array, Z, cross, sample, unit
-from .motion.clip import FPS
+from .motion.clip import FPS, Clip
 from .planning import crowds, route
 from .planning.cast import Cast
 from .planning.commands import Commands
@@ -31,6 +31,11 @@ class Member(NamedTuple):
     venue: Venue
     path: str
     orders: Commands  # at the reference leg length
+
+
+class Walk(NamedTuple):
+    performance: Performance
+    clip: Clip  # on its own body, with the feet not yet locked
 
 
 def _closed(venue: Venue, points: Array, width: float) -> Job[tuple[Array, str]]:
@@ -103,15 +108,16 @@ def arrange(
     return members, [(order[one], order[other]) for one, other in touching], ". ".join(notes)
 
 
-def perform(model: Model, members: Sequence[Member]) -> Job[Iterator[Performance]]:
-    """Each is polished only as it is asked for."""
-    rolls = []
+def perform(model: Model, members: Sequence[Member], arm_spacings: Sequence[float]) -> Job[list[Walk]]:
+    rolls, walks = [], []
     for member in members:
         rolls.append(rollout.Roll(model, member.orders))
         yield 0
     yield from rollout.complete(rolls)
-    scales = (member.venue.body.scale for member in members)
-    return (
-        on_its_marks(Performance(roll.features(), roll.commands.trajectory.scaled(scale), scale))
-        for roll, scale in zip(rolls, scales, strict=True)
-    )
+    for roll, member, spacing in zip(rolls, members, arm_spacings, strict=True):
+        body = member.venue.body
+        performance = on_its_marks(
+            Performance(roll.features(), roll.commands.trajectory.scaled(body.scale), body.scale)
+        )
+        walks.append(Walk(performance, (yield from part(unlocking(model, performance, body, spacing), 1, 1))[0]))
+    return walks

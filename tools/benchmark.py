@@ -13,7 +13,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import bpy
+import measure_scenery
 import numpy as np
+from footprint import footprint
+from stalls import stalls
 
 from motionpersona_blender.blender import auto_update, files, paths, settings
 from motionpersona_blender.motion.arrays import Array
@@ -93,12 +96,12 @@ def preview() -> Iterator[str]:
 
 def street() -> list[Array]:
     """Side by side, 2 m apart, in alternate directions."""
-    return [wavy(22)[:: (-1) ** row] + np.array([0, 2 * row, 0]) for row in range(PATHS)]
+    return [wavy(19)[:: (-1) ** row] + np.array([0, 2 * row, 0]) for row in range(PATHS)]
 
 
 def crossroads() -> list[Array]:
     """Each meets half of the others."""
-    lines = [wavy(21) + np.array([-10.5, 2 * (row - 2), 0]) for row in range(PATHS // 2)]
+    lines = [wavy(18) + np.array([-9, 2 * (row - 2), 0]) for row in range(PATHS // 2)]
     return lines + [line[:, [1, 0, 2]] for line in lines]
 
 
@@ -131,11 +134,15 @@ def length() -> Iterator[str]:
 
 
 def longest_stall() -> Iterator[str]:
-    from stalls import stalls
-
     found = stalls()
     worst = max(found, key=found.__getitem__)
     yield f"Longest stall in {len(found)} jobs: {1000 * found[worst]:.0f} ms ({worst})"
+
+
+def weight() -> Iterator[str]:
+    found = footprint()
+    yield f"Enabling the add-on: {found.enable_s:.2f} s, and {found.first_enable_s:.2f} s the first time"
+    yield f"Memory added, at its peak in a walk and a prompt: {found.memory_mb:.0f} MB"
 
 
 ROWS = {
@@ -145,6 +152,8 @@ ROWS = {
     "crowd": crowd,
     "length": length,
     "stalls": longest_stall,
+    "footprint": weight,
+    "scenery": measure_scenery.lines,
 }
 
 

@@ -53,12 +53,15 @@ def random_inputs(session: Session, rows: int) -> dict[str, Array]:
 
 def block_against_the_paper() -> str:
     """Each network's calls for one block, on one CPU thread. Ours has a second row, for guidance."""
-    dispatcher.begin(CPU, wait=True)
-    ours, theirs = (
-        steps * median_ms(partial(session.run, None, random_inputs(session, rows)))
-        for session, rows, steps in ((models.load().prior, 2, models.load().steps), (paper_prior(), 1, PAPER_STEPS))
+    prior, steps = models.load().prior, models.load().steps
+    calls = (prior.cpu, 2, steps), (prior.exact, 2, steps), (paper_prior().exact, 1, PAPER_STEPS)
+    ours, exact, theirs = (
+        count * median_ms(partial(session.run, None, random_inputs(session, rows))) for session, rows, count in calls
     )
-    return f"One block: {ours:.1f} ms, against {theirs:.1f} ms at the paper's size: {theirs / ours:.1f} × faster"
+    return (
+        f"One block: {ours:.1f} ms, against {theirs:.1f} ms at the paper's size: {theirs / ours:.1f} × faster; "
+        f"in float32 like that one, {exact:.1f} ms and {theirs / exact:.1f} ×"
+    )
 
 
 def _walk(device: str, quality: str) -> Clip:

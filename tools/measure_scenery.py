@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from collections.abc import Iterator
 
 import bpy
 import numpy as np
@@ -49,29 +50,23 @@ def _timed() -> tuple[float, float]:
     return marks[-1] - marks[0], float(np.diff(marks).max())
 
 
-def main() -> None:
-    print(f"Blender {bpy.app.version_string}; processor time, median of {RUNS} runs, each on a new set")
+def lines() -> Iterator[str]:
+    """In processor time, as the median of some runs, each on a new set."""
     for whole in (False, True):
         times = {}
         for millions in (1, 10):
-            with files.session():
-                runs = []
-                for _ in range(RUNS):
-                    _hills(millions, whole)
-                    runs.append(_timed())
-                tracemalloc.start()
-                found = finish(_read())
-                kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
-                tracemalloc.stop()
-                files.empty_scene()
+            runs = []
+            for _ in range(RUNS):
+                _hills(millions, whole)
+                runs.append(_timed())
+            tracemalloc.start()
+            found = finish(_read())
+            kept, peak = (size / 1e6 for size in tracemalloc.get_traced_memory())
+            tracemalloc.stop()
+            files.empty_scene()
             times[millions], stall = np.median(runs, 0)
-            print(
+            yield (
                 f"{millions} million triangles in {'one mesh' if whole else 'tiles'}: {times[millions]:.2f} s "
-                f"({times[millions] / times[1]:.1f} times), longest stall {1000 * stall:.0f} ms; "
-                f"{len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak",
-                flush=True,
+                f"({times[millions] / times[1]:.1f} ×), longest stall {1000 * stall:.0f} ms; "
+                f"{len(found.keys)} spans in {kept:.0f} MB, and {peak:.0f} MB at the peak"
             )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,14 +1,15 @@
 """A take for each character of a crowd, on the selected armatures or on built-in bodies that it adds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import bpy
 import numpy as np
 
 from .. import crowd
 from ..errors import Refusal
-from ..generation import Performance
+from ..generation import floors
 from ..inference import model as models
 from ..motion.arrays import Array
 from ..planning import crowds
@@ -17,7 +18,8 @@ from . import bodies, jobs, paths, scenery, settings, takes
 from .drafts import drafts
 from .subject import Subject
 
-GROUP = 20
+GROUP = 10
+Group = list[tuple[Subject, crowd.Member]]
 Draft = tuple[Subject, bpy.types.Action, takes.Take]
 
 
@@ -87,37 +89,37 @@ def _show(objects: Sequence[bpy.types.Object]) -> None:
         found.select_set(found.type == "ARMATURE")
 
 
-def _drafts(
-    group: Sequence[tuple[Subject, crowd.Member]],
-    performances: Iterable[Performance],
-    start: int,
-    made: list[bpy.types.ID],
-) -> Job[list[Draft]]:
+def _drafts(group: Group, walks: Sequence[crowd.Walk], start: int, made: list[bpy.types.ID]) -> Job[list[Draft]]:
     done: list[Draft] = []
-    for (subject, member), performance in zip(group, performances, strict=True):
-        now = len(done) / len(group)
-        clip, floor = yield from part(jobs.fitted(subject, performance, venue=member.venue), now, now)
-        take = takes.Take(takes.WALK, member.plan, models.load().id, start, subject.fps, clip.contacts, floor)
-        take = replace(take, path=member.path, line=performance.trajectory.points[::5])
-        action = yield from part(
-            jobs.draft(subject, jobs.Result(clip, replace(take, performance=performance)), made), now, now
+    for (subject, member), (performance, loose) in zip(group, walks, strict=True):
+        now, way = len(done) / len(group), performance.trajectory
+        clip, floor = yield from part(
+            member.venue.lock(loose.resampled(subject.fps), floors(way, subject.fps)), now, now
         )
-        done.append((subject, action, take))
+        take = takes.Take(
+            takes.WALK, member.plan, models.load().id, start, subject.fps, clip.contacts, floor - subject.height,
+            member.path, way.points[::5],
+        )  # fmt: skip
+        result = jobs.Result(clip, replace(take, performance=performance))
+        done.append((subject, (yield from part(jobs.draft(subject, result, made), now, now)), take))
     return done
+
+
+def _perform(group: Group) -> Job[list[crowd.Walk]]:
+    return crowd.perform(models.load(), [member for _, member in group], [subject.arm_spacing for subject, _ in group])
 
 
 def _walks(
     subjects: Sequence[Subject], members: dict[int, crowd.Member], start: int, made: list[bpy.types.ID]
 ) -> Job[list[Draft]]:
-    """In groups of about one length. While one is fitted and keyed, the model makes the next on another core."""
+    """In groups of about one length. While one is locked and keyed, the next is made on another core."""
     order = sorted(members, key=lambda who: len(members[who].orders.trajectory))
     shares = np.array_split(order, -(-len(order) // GROUP))
     groups, done = [[(subjects[who], members[who]) for who in share] for share in shares], list[Draft]()
-    performing = [crowd.perform(models.load(), [member for _, member in group]) for group in [*groups, []]]
-    performances = yield from part(performing[0], 0, 0)
-    for group, following in zip(groups, performing[1:], strict=True):
-        both = alongside(_drafts(group, performances, start, made), following)
-        keyed, performances = yield from part(both, len(done) / len(order), (len(done) + len(group)) / len(order))
+    walks = yield from part(_perform(groups[0]), 0, 0)
+    for group, following in pairwise([*groups, []]):
+        both = alongside(_drafts(group, walks, start, made), _perform(following))
+        keyed, walks = yield from part(both, len(done) / len(order), (len(done) + len(group)) / len(order))
         done += keyed
     return done
 
