@@ -19,7 +19,6 @@ from unittest import mock
 
 import bpy
 import numpy as np
-from benchmark import crossroads, street, throng
 from clicking import Click
 
 from motionpersona_blender.blender import actions, demo_room, files, paths, props
@@ -108,6 +107,8 @@ def _fox() -> Iterator[Case]:
 
 
 def _crowd() -> Iterator[Case]:
+    from benchmark import crossroads, street, throng  # which imports this module
+
     for layout in (street, crossroads):
         throng(layout())
         yield f"{layout.__name__}, new bodies", "crowd", {}
