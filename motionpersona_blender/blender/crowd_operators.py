@@ -18,7 +18,7 @@ class MOTIONPERSONA_OT_crowd(LongAction, bpy.types.Operator):
 
 
 class MOTIONPERSONA_PT_crowd(Folded, bpy.types.Panel):
-    bl_label = "Crowd"
+    bl_label, bl_order = "Crowd", 6
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen, (armatures, lines) = self.form(), context.scene.motionpersona.crowd, crowds.selected(context)

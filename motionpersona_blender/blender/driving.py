@@ -13,9 +13,9 @@ from ..motion.arrays import Array
 from ..slicing import Job
 from . import drives, settings
 from .actions import LongAction, navigates, show_status
-from .panels import Folded, paragraph
+from .panels import Folded
 
-KEYS = ("W A S D or arrows: move", "Shift: run", "F: lock facing", "Z, X: persona", "Q, E: style")
+KEYS = ("W A S D: move", "Shift: run", "F: lock facing", "Z, X: persona", "Q, E: style")
 # Besides these, every key is held back, so that none edits the scene by a slip.
 LET_THROUGH = ("MOUSE", "TRACKPAD", "NDOF", "TIMER", "ACTIONZONE", "WINDOW", "NUMPAD", "HOME", "SHIFT", "CTRL", "ALT")
 REPEAT_S = 0.6  # within which a key that is held repeats
@@ -141,7 +141,7 @@ class MOTIONPERSONA_OT_drive(LongAction, bpy.types.Operator):
 
 
 class MOTIONPERSONA_PT_drive(Folded, bpy.types.Panel):
-    bl_label = "Drive"
+    bl_label, bl_order = "Drive", 5
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.layout, context.scene.motionpersona
@@ -151,4 +151,7 @@ class MOTIONPERSONA_PT_drive(Folded, bpy.types.Panel):
         row = layout.row()
         row.enabled = LongAction.progress is None
         row.operator("motionpersona.drive", icon="AUTO")
-        paragraph(context, layout, ". ".join((*KEYS, "Enter ends, Esc cancels")))
+        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        grid.scale_y, grid.active = 0.75, False
+        for text in (*KEYS, "Enter: end"):
+            grid.label(text=text)

@@ -144,7 +144,7 @@ class MOTIONPERSONA_OT_remove_arrangement(Action, bpy.types.Operator):
 
 
 class MOTIONPERSONA_PT_keys(Folded, bpy.types.Panel):
-    bl_label = "Keyframe Strings"
+    bl_label, bl_order = "Keyframe Strings", 9
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator("motionpersona.describe_rig", icon="COPYDOWN")

@@ -32,7 +32,7 @@ class Sidebar:
 
 
 class Folded(Sidebar):
-    bl_parent_id, bl_options, bl_order = "MOTIONPERSONA_PT_main", {"DEFAULT_CLOSED"}, 1
+    bl_parent_id, bl_options = "MOTIONPERSONA_PT_main", {"DEFAULT_CLOSED"}
 
 
 class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
@@ -64,7 +64,7 @@ class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
         if progress is None:
             row.operator("motionpersona.generate", icon="PLAY")
         else:
-            row.progress(factor=progress, text="Generating. Esc cancels")
+            row.progress(factor=progress, text="Driving. Enter ends" if bodies.driven else "Generating. Esc cancels")
         column = layout.column()
         column.use_property_split = False
         column.prop(chosen, "auto_update")
@@ -72,7 +72,7 @@ class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_style(Folded, bpy.types.Panel):
-    bl_label = "Style Mix"
+    bl_label, bl_order = "Style Mix", 1
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.form(), context.scene.motionpersona
@@ -83,7 +83,7 @@ class MOTIONPERSONA_PT_style(Folded, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_direction(Folded, bpy.types.Panel):
-    bl_label = "Direction"
+    bl_label, bl_order = "Direction", 3
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.form(), context.scene.motionpersona
@@ -108,7 +108,7 @@ class MOTIONPERSONA_PT_direction(Folded, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_edit(Folded, bpy.types.Panel):
-    bl_label = "Edit"
+    bl_label, bl_order = "Edit", 7
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.form(), context.scene.motionpersona
@@ -133,7 +133,7 @@ class MOTIONPERSONA_PT_edit(Folded, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_takes(Folded, bpy.types.Panel):
-    bl_label = "Takes"
+    bl_label, bl_order = "Takes", 8
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, armature = self.layout, settings.armature(context)
@@ -155,7 +155,7 @@ class MOTIONPERSONA_MT_bodies(bpy.types.Menu):
 
 
 class MOTIONPERSONA_PT_body(Folded, bpy.types.Panel):
-    bl_label = "Body"
+    bl_label, bl_order = "Body", 2
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, armature = self.form(), settings.armature(context)
@@ -181,7 +181,7 @@ class MOTIONPERSONA_PT_body(Folded, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_bones(Folded, bpy.types.Panel):
-    bl_label = "Bones"
+    bl_label, bl_order = "Bones", 10
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, armature = self.form(), settings.armature(context)
@@ -198,7 +198,7 @@ class MOTIONPERSONA_PT_bones(Folded, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_device(Folded, bpy.types.Panel):
-    bl_label = "Device"
+    bl_label, bl_order = "Device", 11
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         self.layout.label(text=dispatcher.in_use(), icon="ERROR" if dispatcher.warning() else "NONE")
@@ -213,7 +213,7 @@ class MOTIONPERSONA_PT_device(Folded, bpy.types.Panel):
 
 
 class MOTIONPERSONA_PT_more(Folded, bpy.types.Panel):
-    bl_label = "More"
+    bl_label, bl_order = "More", 12
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.form(), context.scene.motionpersona

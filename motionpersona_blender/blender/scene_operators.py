@@ -47,7 +47,7 @@ class MOTIONPERSONA_OT_follow_camera(LongAction, bpy.types.Operator):
 
 
 class MOTIONPERSONA_PT_scene(Folded, bpy.types.Panel):
-    bl_label = "Scene"
+    bl_label, bl_order = "Scene", 4
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen = self.form(), context.scene.motionpersona.scenery
