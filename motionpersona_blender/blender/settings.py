@@ -66,7 +66,7 @@ class MarkSettings(bpy.types.PropertyGroup):
     kind: mark_kind()
     speed: bpy.props.FloatProperty(
         name="Speed", description="From here on. At 0, the real speed of the persona and style", default=2.5, min=0,
-        soft_max=5, max=MAX_PAUSE_S, step=10, unit="VELOCITY", options=set(),
+        soft_max=4.5, max=MAX_PAUSE_S, step=10, unit="VELOCITY", options=set(),
     )  # fmt: skip
     seconds: bpy.props.FloatProperty(
         name="Pause", description="How long to stand here", default=1, min=0, max=MAX_PAUSE_S, step=10,
@@ -124,7 +124,7 @@ class SceneSettings(PromptSettings, bpy.types.PropertyGroup):
     marks: bpy.props.CollectionProperty(type=MarkSettings)
     speed: bpy.props.FloatProperty(
         name="Speed", description="At 0, the real speed of this persona in this style. An adult runs from 2 m/s",
-        min=0, soft_max=5, max=1000, step=10, unit="VELOCITY", options=set(),
+        min=0, soft_max=4.5, max=1000, step=10, unit="VELOCITY", options=set(),
     )  # fmt: skip
     facing: bpy.props.EnumProperty(
         name="Facing", description="Where the character faces: against its way, or at an object", options=set(),
