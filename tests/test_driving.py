@@ -1,5 +1,7 @@
 """Driving, through the operator's own handlers with scripted keys."""
 
+from types import SimpleNamespace
+
 import bpy
 import numpy as np
 import pytest
@@ -56,6 +58,13 @@ def test_it_goes_where_the_keys_say_and_soon(hero):
     assert velocity(back) == pytest.approx((-0.9, 0.9), abs=0.25)
     assert velocity(watch(seat, hero, [("W S", 1.8)])) == pytest.approx((0, 0), abs=0.08)
     seat.end("ESC")
+
+
+def test_it_can_be_the_first_job_of_a_session(hero, monkeypatch):
+    monkeypatch.setattr("motionpersona_blender.blender.actions.sys", SimpleNamespace(modules={}))
+    seat = Seat()
+    seat.play([("S", 1)])
+    assert seat.end() == {"FINISHED"}
 
 
 def test_keys_go_by_the_view_which_follows(hero):
@@ -240,7 +249,9 @@ def test_no_undo_step_or_saved_file_keeps_the_driven_pose(hero, tmp_path):
     seat.play([("S", 1)])
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"), copy=True)
     assert contents(hero) == before
-    seat.play([("S", 0.2)])
+    assert not seat.event()
+    seat = Seat()
+    seat.play([("S", 1)])
     assert contents(hero) != before
     bpy.ops.ed.undo_push()  # as a slider does
     seat.end("ESC")

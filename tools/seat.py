@@ -19,6 +19,8 @@ class Seat(Click):
         vars(self.context)["screen"] = screen
         self.seconds, self.down, self.costs = 0.0, set[str](), list[float]()
         self.running = self.event("LEFTMOUSE", "RELEASE")
+        while self.running and not hasattr(self.operator, "drive"):
+            self.event()
         if self.running:
             self.drive = self.operator.drive
             self.drive.clock = lambda: self.seconds

@@ -209,7 +209,7 @@ class Drive:
             baked = source.spliced(source.index(self.start), clip, floor, deed, np.array([0]))
         else:
             take = takes.Take("drive", plan, model.id, self.start, subject.fps, clip.contacts, floor)
-            baked = jobs._bake(subject, [jobs.Result(clip, replace(take, performance=performance))])
+            baked = jobs.bake(subject, [jobs.Result(clip, replace(take, performance=performance))])
         line = yield from part(baked, 0.4, 1)
         bpy.context.scene.frame_current = self.start + len(clip) - 1
         return line

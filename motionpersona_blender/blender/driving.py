@@ -61,7 +61,7 @@ class MOTIONPERSONA_OT_drive(LongAction, bpy.types.Operator):
         return self.drive.run()
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if self.work is None:  # it was interrupted
+        if self.work is None or not hasattr(self, "drive"):  # it was interrupted, or the model is still being loaded
             return LongAction.modal(self, context, event)
         if event.type == "ESC" and event.value != "PRESS":  # it has closed a menu
             return {"PASS_THROUGH"}

@@ -105,7 +105,7 @@ def draft(subject: Subject, result: Result, made: list[bpy.types.ID]) -> Job[bpy
     return action
 
 
-def _bake(subject: Subject, results: Sequence[Result]) -> Job[str]:
+def bake(subject: Subject, results: Sequence[Result]) -> Job[str]:
     with drafts() as actions:
         for index, result in enumerate(results):
             yield from part(draft(subject, result, actions), index / len(results), (index + 1) / len(results))
@@ -165,7 +165,7 @@ def generate(
     for index, plan in enumerate(plans):
         begun, done = baking * (index + np.array([0, 1])) / len(plans)
         results.append((yield from part(walk(subject, way, plan, cast), begun, done)))
-    made, note = (yield from part(_bake(subject, results), baking, 1)), way.note
+    made, note = (yield from part(bake(subject, results), baking, 1)), way.note
     if way.walked is not line:
         note += f", along '{scenery.leave_route(subject, way.walked).name}'"
     return scenery.noted(made, note)
@@ -180,7 +180,7 @@ def inbetween(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan
     performance = yield from part(reworking.inbetween(model, cast, plan, poses), 0, 0.8)
     clip, floor = yield from part(fitted(subject, performance, int(poses.frames[-1]) + 1), 0.8, 1)
     take = takes.Take(takes.INBETWEEN, plan, model.id, start, subject.fps, clip.contacts, floor)
-    return (yield from part(_bake(subject, [Result(clip, take, poses.frames)]), 1, 1))
+    return (yield from part(bake(subject, [Result(clip, take, poses.frames)]), 1, 1))
 
 
 def loop(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cast: Cast, in_place: bool) -> Job[str]:
@@ -192,7 +192,7 @@ def loop(context: bpy.types.Context, armature: bpy.types.Object, plan: Plan, cas
     clip = yield from generation.loop(model, cast, plan, body, subject.fps, subject.arm_spacing, yaw, in_place)
     floors = np.full(len(clip), floor - subject.height)
     take = takes.Take(takes.LOOP, plan, model.id, start, subject.fps, clip.contacts, floors)
-    return (yield from part(_bake(subject, [Result(clip.moved(0, np.array([x, y, floor])), take)]), 1, 1))
+    return (yield from part(bake(subject, [Result(clip.moved(0, np.array([x, y, floor])), take)]), 1, 1))
 
 
 def refit(context: bpy.types.Context, armature: bpy.types.Object) -> str:

@@ -11,7 +11,7 @@ import bpy
 from .baking import Channel
 
 KEY, FORMAT_VERSION = "motionpersona_own_pose", 1
-_EVENTS = ("undo_post", "redo_post", "load_post", "save_pre")
+_EVENTS = ("undo_post", "redo_post", "load_post")
 
 
 def _target(channel: Channel) -> tuple[str, str, bool]:
