@@ -207,7 +207,12 @@ def _essence(curve: bpy.types.FCurve, table: Table | None = None) -> bytes:
 
 def fingerprint(action: bpy.types.Action) -> str:
     """Changes with any edit to the action's curves."""
+    return finish(fingerprinting(action))
+
+
+def fingerprinting(action: bpy.types.Action) -> Job[str]:
     digest = hashlib.sha256(str(len(action.slots)).encode())
     for curve in (c for layer in action.layers for s in layer.strips for b in s.channelbags for c in b.fcurves):
         digest.update(_essence(curve))
+        yield 1
     return digest.hexdigest()

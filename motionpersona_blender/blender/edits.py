@@ -104,6 +104,7 @@ class Source:
             if to_the_end:
                 curves.trim(bag, int(span[-1]))
             yield 1
+            fingerprint = yield from curves.fingerprinting(action)
             subject.armature()
         except BaseException:
             bpy.data.actions.remove(action)
@@ -112,7 +113,9 @@ class Source:
         contacts = np.r_[take.contacts[:first], clip.contacts, take.contacts[rest]]
         floor = np.r_[take.floor[:first], floor, take.floor[rest]]
         history = (*take.history, deed)
-        return subject.show(action, replace(take, kind=takes.REWORKED, contacts=contacts, floor=floor, history=history))
+        take = replace(take, kind=takes.REWORKED, contacts=contacts, floor=floor, history=history)
+        takes.record(action, take, fingerprint)
+        return subject.play(action, take)
 
 
 def can_splice(armature: bpy.types.Object, action: bpy.types.Action) -> bool:

@@ -14,7 +14,7 @@ from ..motion.rig import Rig, measure
 from ..motion.skeleton import ANKLES
 from ..slicing import Job, finish
 
-STEP = 16  # frames that are read in one step of a job
+STEP, STEP_BONES = 16, 1600  # frames that are read in one step of a job, and frames times bones
 
 
 def _evaluated(found: bpy.types.Object, frames: Array) -> Iterator[bpy.types.Object]:
@@ -45,6 +45,7 @@ def read_matrices(
     copy, skeleton, shown = armature.copy(), armature.data, armature.data.pose_position
     world = np.array(armature.matrix_world)
     out, cells = np.empty((len(frames), len(bones), 4, 4)), np.empty((len(armature.pose.bones), 4, 4), np.float32)
+    step = min(STEP, 1 + STEP_BONES // len(cells))
     try:
         copy.hide_viewport, skeleton.pose_position = False, "POSE"
         if action:
@@ -55,7 +56,7 @@ def read_matrices(
             for index, posed in enumerate(poses):
                 posed.pose.bones.foreach_get("matrix", cells.ravel())
                 out[index] = (world if action else np.array(posed.matrix_world)) @ cells[bones].transpose(0, 2, 1)
-                if index % STEP == 0:
+                if index % step == 0:
                     yield index / len(frames)
     finally:
         with suppress(ReferenceError):  # the copy goes with a skeleton that is deleted between two steps

@@ -78,10 +78,6 @@ class Subject:
             return curves.dense(channels)
         return (yield from thinning.keys(self.armature(), self.rig, clip, channels, self.body.scale, pins))
 
-    def show(self, action: bpy.types.Action, take: takes.Take) -> str:
-        takes.record(action, take)
-        return self.play(action, take)
-
     def play(self, action: bpy.types.Action, take: takes.Take) -> str:
         """The take is recorded in the action already. Returns a line for the user."""
         armature, scene, last = self.armature(), bpy.context.scene, take.start + len(take.floor) - 1
