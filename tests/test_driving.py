@@ -1,7 +1,5 @@
 """Driving, through the operator's own handlers with scripted keys."""
 
-from types import SimpleNamespace
-
 import bpy
 import numpy as np
 import pytest
@@ -61,7 +59,11 @@ def test_it_goes_where_the_keys_say_and_soon(hero):
 
 
 def test_it_can_be_the_first_job_of_a_session(hero, monkeypatch):
-    monkeypatch.setattr("motionpersona_blender.blender.actions.sys", SimpleNamespace(modules={}))
+    def after_loading(operator, context, paced=LongAction.paced):
+        yield 0
+        return (yield from paced(operator, context))
+
+    monkeypatch.setattr(LongAction, "paced", after_loading)
     seat = Seat()
     seat.play([("S", 1)])
     assert seat.end() == {"FINISHED"}

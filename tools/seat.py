@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
+from unittest import mock
 
 from clicking import Click
 
+from motionpersona_blender.blender import actions
 from motionpersona_blender.motion.clip import FPS
 
 TICKS = 4  # timer events to a frame
@@ -13,26 +15,28 @@ Script = Iterable[tuple[str, float]]  # the keys that are down, apart by spaces,
 
 
 class Seat(Click):
-    def __init__(self, screen: object = None) -> None:
-        """Without a screen, D leads along +X and W along +Y."""
+    def __init__(self, screen: object = None, timed: bool = False) -> None:
+        """Without a screen, D leads along +X and W along +Y. If `timed`, CPU time passes within an event too."""
         super().__init__("drive")
         vars(self.context)["screen"] = screen
         self.seconds, self.down, self.costs = 0.0, set[str](), list[float]()
+        self.began = 0.0  # the CPU time at the start of the latest event
         self.running = self.event("LEFTMOUSE", "RELEASE")
-        while self.running and not hasattr(self.operator, "drive"):
-            self.event()
-        if self.running:
-            self.drive = self.operator.drive
-            self.drive.clock = lambda: self.seconds
-        while self.running and not self.drive.driver:
-            self.event()
+        with mock.patch.object(actions, "SLICE_S", 0):  # so that the drive starts on the same step on any machine
+            while self.running and not hasattr(self.operator, "drive"):
+                self.event()
+            if self.running:
+                self.drive = self.operator.drive
+                self.drive.clock = lambda: self.seconds + timed * (time.thread_time() - self.began)
+            while self.running and not self.drive.driver:
+                self.event()
 
     def event(self, name: str = "TIMER", value: str = "NOTHING", repeat: bool = False) -> bool:
         """Returns whether the operator is still running."""
-        handler, began = self.operator.modal if self.state else self.operator.invoke, time.thread_time()
+        handler, self.began = self.operator.modal if self.state else self.operator.invoke, time.thread_time()
         others = {"shift": "LEFT_SHIFT" in self.down, "ctrl": False, "oskey": False, "mouse_x": -1, "mouse_y": -1}
         self.state = handler(self.context, SimpleNamespace(type=name, value=value, is_repeat=repeat, **others))
-        self.costs.append(time.thread_time() - began)
+        self.costs.append(time.thread_time() - self.began)
         self.running = not self.state & {"FINISHED", "CANCELLED"}
         return self.running
 
