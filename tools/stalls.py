@@ -31,8 +31,9 @@ Case = tuple[str, str, dict[str, Any]]  # a name, an operator and its properties
 
 def stall(operator: str, **properties: Any) -> float:
     click, longest, running = Click(operator, **properties), 0.0, True
+    bpy.context.view_layer.update()  # as a window has done before any click
     gc.collect()
-    with mock.patch.object(actions, "time", mock.Mock(monotonic=time.thread_time)):  # other load shortens no slice
+    with mock.patch.object(actions, "time", mock.Mock(monotonic=time.process_time)):  # other load shortens no slice
         while running:
             clock, cpu = time.perf_counter(), time.process_time()
             running = click.send()

@@ -1,17 +1,14 @@
 """What the operators share: one undo step, refusals as errors, and long work that Esc cancels."""
 
-import importlib
-import os
-import sys
 import time
 
 import bpy
 
 from ..errors import Refusal
-from ..inference import model
 from ..slicing import Job, finish
 from . import interruptions
 from .devices import on_device
+from .warming import warm_up
 
 SLICE_S = 0.02  # of work between two redraws
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
@@ -77,13 +74,7 @@ class LongAction(Action):
         return finish(on_device(context, self.job(context)))
 
     def paced(self, context: bpy.types.Context) -> Job[str]:
-        """The job. Before the first one, the model is loaded in steps of its own."""
-        if "onnxruntime" not in sys.modules:
-            os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-            importlib.import_module("onnxruntime")
-            yield 0
-            model.load()
-            yield 0
+        yield from warm_up()
         return (yield from on_device(context, self.job(context)))
 
     def invoke(self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:

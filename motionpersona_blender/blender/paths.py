@@ -39,7 +39,14 @@ def read(context: bpy.types.Context, path: bpy.types.Object) -> Array:
 
 
 def _splines(context: bpy.types.Context, evaluated: bpy.types.Object) -> list[Array]:
-    """Blender's own tessellation of a copy that has hooks and shape keys applied, and no thickness."""
+    """Blender's own tessellation, with hooks and shape keys applied, and no thickness.
+
+    A bare line is read as it is: adding a copy to the file makes Blender rebuild its whole dependency graph.
+    """
+    data = evaluated.data
+    thick = data.bevel_depth or data.bevel_object or data.extrude or data.offset
+    if not (evaluated.modifiers or thick or data.dimensions == "2D"):
+        return _lines(evaluated)
     curve = evaluated.to_curve(context.evaluated_depsgraph_get(), apply_modifiers=True).copy()
     evaluated.to_curve_clear()
     wire = bpy.data.objects.new("wire", curve)
@@ -47,12 +54,17 @@ def _splines(context: bpy.types.Context, evaluated: bpy.types.Object) -> list[Ar
         curve.bevel_mode, curve.bevel_depth, curve.extrude, curve.offset = "ROUND", 0, 0, 0
         if curve.dimensions == "2D":
             curve.fill_mode = "NONE"
-        mesh = wire.to_mesh()
-        points = np.array([vertex.co for vertex in mesh.vertices] if mesh else []).reshape(-1, 3)
-        edges = {tuple(sorted(edge.vertices)) for edge in mesh.edges} if mesh else set()
+        return _lines(wire)
     finally:
         bpy.data.objects.remove(wire)
         bpy.data.curves.remove(curve)
+
+
+def _lines(wire: bpy.types.Object) -> list[Array]:
+    mesh = wire.to_mesh()
+    points = np.array([vertex.co for vertex in mesh.vertices] if mesh else []).reshape(-1, 3)
+    edges = {tuple(sorted(edge.vertices)) for edge in mesh.edges} if mesh else set()
+    wire.to_mesh_clear()
     breaks = [0] + [i + 1 for i in range(len(points)) if (i, i + 1) not in edges]
     return [points[[*range(a, b)] + [a] * (b - a > 2 and (a, b - 1) in edges)] for a, b in pairwise(breaks)]
 

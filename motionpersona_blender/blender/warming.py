@@ -1,0 +1,18 @@
+"""Load, in steps of their own, what the first job would otherwise hold up the interface for."""
+
+import importlib
+import os
+import sys
+
+from ..inference import model
+from ..slicing import Job
+
+
+def warm_up() -> Job[None]:
+    if "onnxruntime" in sys.modules:
+        return
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+    importlib.import_module("onnxruntime")
+    yield 0
+    model.load()
+    yield 0
