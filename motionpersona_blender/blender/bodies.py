@@ -33,10 +33,18 @@ def _changed(settings: bpy.types.PropertyGroup, context: bpy.types.Context) -> N
     try:
         if settings.kind:
             character.reshape(context, armature, _figure(settings))
-        if armature.session_uid not in driven:
-            settings.note = jobs.refit(context, armature)
     except Refusal as reason:
         settings.note = str(reason)
+    else:
+        _refit(context, armature)
+
+
+def _refit(context: bpy.types.Context, armature: bpy.types.Object) -> None:
+    try:
+        if armature.session_uid not in driven:
+            armature.motionpersona.note = jobs.refit(context, armature)
+    except Refusal as reason:
+        armature.motionpersona.note = str(reason)
 
 
 class ObjectSettings(bpy.types.PropertyGroup):
@@ -105,7 +113,7 @@ def set_shape(context: bpy.types.Context, armature: bpy.types.Object, betas: Seq
         raise Refusal(f"'{armature.name}' is not the built-in body, so its shape cannot be set")
     character.reshape(context, armature, mannequin.figure(betas))
     _set_sliders(armature, betas)
-    _changed(armature.motionpersona, context)
+    _refit(context, armature)
 
 
 def shape(armature: bpy.types.Object) -> dict[str, object]:
