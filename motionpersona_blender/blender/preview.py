@@ -14,7 +14,7 @@ from ..inference.rollout import Blocks
 from ..motion.arrays import Array
 from ..planning.plan import Plan
 from ..slicing import Job, finish
-from . import bone_tables, curves, jobs, layers, paths, scenery, settings, takes
+from . import bone_tables, curves, jobs, layers, paths, prompt_box, scenery, settings, takes
 from .drafts import drafts
 from .subject import Subject
 
@@ -136,4 +136,6 @@ class Preview:
                 action.name = name
             finish(jobs.write(subject, action, keys, result))
             subject.play(action, result.take)
+        if not self.target:
+            prompt_box.mark(bpy.context.scene)
         self.target, armature.motionpersona.note = action.session_uid, ""
