@@ -28,7 +28,7 @@ DIALS = ("persona_id", "style_id", "strength", "blend_style_id", "blend", "speed
 LEAD_IN = 6  # frames of the wait for the first key that a take keeps
 CATCH_UP = 6  # frames in one tick; in a scene that draws more slowly still, the walk slows down
 VIEW_GIVE = {True: 0.04, False: 0.6}  # radians that the way turns by before the walk follows: after a calm, or at once
-SLICE_S = 0.012  # after which no further step of a forecast is begun before a redraw
+SLICE_S = 0.012, 0.035  # after which a tick begins no further step of a forecast: more where redraws are slow
 UNEVEN = 0.01  # metres of rise and fall from which a take is fitted to the ground afresh
 EVERY = 6  # frames from one change to the next, while the view or a slider is dragged
 
@@ -155,7 +155,8 @@ class Drive:
 
     def _steered(self, driver: Driver, carry_on: bool) -> Job[None]:
         """A pose that it carries on from is held until a key moves it."""
-        due, read = self.clock(), 0
+        due = ticked = self.clock()
+        read = 0
         while not self.ending and driver.now < driver.last:
             armature = self._armature()
             self._steer(driver)
@@ -164,14 +165,12 @@ class Drive:
                 self._reshape(armature)
                 driver.walker, read = self._walker(), driver.now
             else:
-                deadline = self.clock() + SLICE_S
+                deadline = self.clock() + float(np.clip((self.clock() - ticked) / 2, *SLICE_S))
                 while driver.work() and self.clock() < deadline:
                     pass
-            self._show(driver, armature)
-            yield 0
-            armature, now = self._armature(), self.clock()
-            due = now if carry_on and self.first is None else max(due, now - CATCH_UP / FPS)
-            due += driver.advance(int((now - due) * FPS + 1e-6)) / FPS
+            ticked = self.clock()
+            due = ticked if carry_on and self.first is None else max(due, ticked - CATCH_UP / FPS)
+            due += driver.advance(max(int((ticked - due) * FPS + 1e-6), 0)) / FPS
             self.travel = driver.way.points[driver.now] - driver.way.points[FIRST]
             self.seconds = (driver.now - (self.first or driver.now)) / FPS
             self._show(driver, armature)
