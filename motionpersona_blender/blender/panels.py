@@ -68,7 +68,8 @@ class MOTIONPERSONA_PT_main(Sidebar, bpy.types.Panel):
         column = layout.column()
         column.use_property_split = False
         column.prop(chosen, "auto_update")
-        paragraph(context, column, watch.preview.note, alert=True)
+        _, *warning = chosen.scenery.note.partition("Warning")  # the Scene section, which has the rest, is folded
+        paragraph(context, column, watch.preview.note or "".join(warning), alert=True)
 
 
 class MOTIONPERSONA_PT_style(Folded, bpy.types.Panel):

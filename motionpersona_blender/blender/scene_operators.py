@@ -60,4 +60,4 @@ class MOTIONPERSONA_PT_scene(Folded, bpy.types.Panel):
         column = layout.column(align=True)
         column.operator("motionpersona.find_route", icon="CON_FOLLOWPATH")
         column.operator("motionpersona.follow_camera", icon="VIEW_CAMERA")
-        paragraph(context, layout, chosen.note, alert=chosen.note.startswith("Warning"))
+        paragraph(context, layout, chosen.note.partition("Warning")[0])
