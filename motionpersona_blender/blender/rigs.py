@@ -19,6 +19,7 @@ from . import bone_tables
 MAX_BONES = 5000
 SAMPLED = 2500  # vertices of each mesh that stand for all but the feet
 MAX_FOOT_VERTICES = 8000
+Meshes = list[tuple[bpy.types.Object, bpy.types.Object]]  # each object, and its form at rest
 
 
 def even_scale(pose_bone: bpy.types.PoseBone) -> float | None:
@@ -43,8 +44,8 @@ def _read(context: bpy.types.Context, armature: bpy.types.Object, use_table: boo
     names = [bone.name for bone in bones]
     index = {name: number for number, name in enumerate(names)}
     parents = [index[bone.parent.name] if bone.parent else MISSING for bone in bones]
-    with _at_rest(context, armature) as depsgraph:  # this also brings the object's matrix up to date
-        world, (vertices, weights) = np.array(armature.matrix_world), _skin(depsgraph, armature, index)
+    with _meshes_at_rest(context, armature) as meshes:
+        world, (vertices, weights) = np.array(armature.matrix_world), _skin(meshes, armature, index)
     sizes = norm(world[:3, :3].T)
     if np.linalg.det(world) <= 0 or sizes.max() > 1.01 * sizes.min():
         raise Refusal("its scale is zero, mirrored or uneven; apply it with Object > Apply > Scale")
@@ -65,25 +66,38 @@ def _read(context: bpy.types.Context, armature: bpy.types.Object, use_table: boo
     return rig
 
 
+def _only_skinned(mesh: bpy.types.Object) -> bool:
+    """Whether its own data is its shape at rest."""
+    plain = mesh.mode != "EDIT" and mesh.parent_type == "OBJECT" and not (mesh.constraints or mesh.data.shape_keys)
+    return plain and [modifier.type for modifier in mesh.modifiers] == ["ARMATURE"]
+
+
+def _bone_held(mesh: bpy.types.Object, armature: bpy.types.Object) -> bool:
+    return mesh.parent == armature and mesh.parent_type == "BONE" and mesh.parent_bone in armature.pose.bones
+
+
 @contextmanager
-def _at_rest(context: bpy.types.Context, armature: bpy.types.Object) -> Iterator[bpy.types.Depsgraph]:
+def _meshes_at_rest(context: bpy.types.Context, armature: bpy.types.Object) -> Iterator[Meshes]:
+    every = (found for found in context.scene.objects if found.type == "MESH")
+    meshes = [mesh for mesh in every if mesh.find_armature() == armature or _bone_held(mesh, armature)]
+    if all(map(_only_skinned, meshes)):  # spares evaluating the character twice
+        context.view_layer.update()
+        yield [(mesh, mesh) for mesh in meshes]
+        return
     before, armature.data.pose_position = armature.data.pose_position, "REST"
     try:
-        yield context.evaluated_depsgraph_get()
+        depsgraph = context.evaluated_depsgraph_get()
+        yield [(mesh, mesh.evaluated_get(depsgraph)) for mesh in meshes]
     finally:
         armature.data.pose_position = before
 
 
-def _skin(depsgraph: bpy.types.Depsgraph, armature: bpy.types.Object, index: dict[str, int]) -> tuple[Array, Array]:
+def _skin(meshes: Meshes, armature: bpy.types.Object, index: dict[str, int]) -> tuple[Array, Array]:
     """World vertices as the modifiers leave them, and their weights."""
     all_vertices, all_weights = [np.zeros((0, 3))], [np.zeros((0, len(index)), np.float32)]
     heights = [(armature.matrix_world @ bone.head_local).z for bone in armature.data.bones]
     knee_height = min(heights) + 0.2 * (max(heights) - min(heights))
-    for source in depsgraph.scene.objects:
-        rigid = source.parent == armature and source.parent_type == "BONE" and source.parent_bone in index
-        if source.type != "MESH" or not (rigid or source.find_armature() == armature):
-            continue
-        evaluated = source.evaluated_get(depsgraph)
+    for source, evaluated in meshes:
         mesh, matrix = evaluated.data, np.array(evaluated.matrix_world)
         points = np.empty((len(mesh.vertices), 3), np.float32)
         mesh.vertices.foreach_get("co", points.ravel())
@@ -92,7 +106,7 @@ def _skin(depsgraph: bpy.types.Depsgraph, armature: bpy.types.Object, index: dic
         feet = feet[:: len(feet) // MAX_FOOT_VERTICES + 1]
         chosen = np.union1d(feet, np.arange(0, len(points), len(points) // SAMPLED + 1))
         weights = np.zeros((len(chosen), len(index)), np.float32)
-        if rigid:
+        if _bone_held(source, armature):
             weights[:, index[source.parent_bone]] = 1
         else:
             deforming = (g for g in source.vertex_groups if g.name in index and armature.data.bones[g.name].use_deform)
