@@ -14,5 +14,6 @@ def warm_up() -> Job[None]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
     importlib.import_module("onnxruntime")
     yield 0
-    model.load()
-    yield 0
+    for session in (model.load().decoder, model.load().prior):
+        session.get_inputs()  # which opens it
+        yield 0

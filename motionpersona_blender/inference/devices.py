@@ -53,8 +53,11 @@ class Session:
     """Stands in for an onnxruntime.InferenceSession. The CPU runs the `quick` form of the graph, if it has one."""
 
     def __init__(self, graph: bytes, quick: bytes = b"") -> None:
-        self.graph, self.key = graph, next(_keys)
-        self.cpu = _on_cpu(quick, graph) if quick else self.exact
+        self.graph, self.quick, self.key = graph, quick, next(_keys)
+
+    @cached_property
+    def cpu(self) -> Any:
+        return _on_cpu(self.quick, self.graph) if self.quick else self.exact
 
     @cached_property
     def exact(self) -> Any:
@@ -112,8 +115,8 @@ class Dispatcher:
         to_beat = {AUTO: pace.cpu, CPU: 0, GPU: math.inf}[self.choice]
         if pace.gpu < to_beat and not self.on_trial and (outputs := self._on_gpu(session, inputs, pace)):
             return outputs
-        started = time.perf_counter()
-        outputs = session.cpu.run(None, inputs)
+        cpu, started = session.cpu, time.perf_counter()
+        outputs = cpu.run(None, inputs)
         seconds = time.perf_counter() - started
         pace.cpu, pace.spent = min(pace.cpu, seconds), pace.spent + seconds
         worth = self.choice == AUTO and pace.cpu > ROUND_TRIP_S and pace.spent > WORTH_A_TRIAL_S
