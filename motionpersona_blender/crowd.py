@@ -8,11 +8,12 @@ import numpy as np
 
 from .errors import Refusal
 from .generation import Performance, on_its_marks, unlocking
+from .inference import model as models
 from .inference import rollout
 from .inference.layout import MAX_TEMPO
-from .inference.model import Model
 from .motion.arrays import Array, Z, cross, sample, unit
 from .motion.clip import FPS, Clip
+from .motion.skeleton import Body
 from .planning import crowds, route
 from .planning.cast import Cast
 from .planning.commands import Commands
@@ -108,16 +109,14 @@ def arrange(
     return members, [(order[one], order[other]) for one, other in touching], ". ".join(notes)
 
 
-def perform(model: Model, members: Sequence[Member], arm_spacings: Sequence[float]) -> Job[list[Walk]]:
-    rolls, walks = [], []
-    for member in members:
-        rolls.append(rollout.Roll(model, member.orders))
+def perform(parts: Sequence[tuple[Commands, Body, float]]) -> Job[list[Walk]]:
+    """From each one's orders, body and arm spacing."""
+    model, rolls, walks = models.load(), [], []
+    for orders, _, _ in parts:
+        rolls.append(rollout.Roll(model, orders))
         yield 0
     yield from rollout.complete(rolls)
-    for roll, member, spacing in zip(rolls, members, arm_spacings, strict=True):
-        body = member.venue.body
-        performance = on_its_marks(
-            Performance(roll.features(), roll.commands.trajectory.scaled(body.scale), body.scale)
-        )
+    for roll, (orders, body, spacing) in zip(rolls, parts, strict=True):
+        performance = on_its_marks(Performance(roll.features(), orders.trajectory.scaled(body.scale), body.scale))
         walks.append(Walk(performance, (yield from part(unlocking(model, performance, body, spacing), 1, 1))[0]))
     return walks

@@ -103,7 +103,7 @@ class Venue:
         if not (passage and passage.troubles):
             return line, ""
         if not go_round:
-            return line, f"Warning: the path {passage.warning()}. Move it, or turn on Go Round Obstacles"
+            return line, f"Warning: the path {passage.warning()}. Move it, or turn on Scene > Go Round Obstacles"
         line = yield from routing.round_about(self.survey, passage.points, passage.troubles, self.build)
         yield from self.near(line)
         return line, f"The path {passage.warning()}, so the walk goes round"

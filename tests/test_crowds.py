@@ -1,15 +1,18 @@
-import threading
+import subprocess
+from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
 import stage
 
+from motionpersona_blender import assisting
 from motionpersona_blender.blender import props, takes
 from motionpersona_blender.motion.trajectory import Trajectory
 from motionpersona_blender.planning import crowds
 from motionpersona_blender.planning.giving_way import Walker, give_way
-from motionpersona_blender.slicing import alongside, finish
+from motionpersona_blender.slicing import finish
+from tools.clicking import Click
 
 CROSS = [(-5, 0), (5, 0)], [(5, 0.2), (-5, 0.2)], [(0, -5), (0, 5)]
 
@@ -118,23 +121,35 @@ def test_characters_are_shared_out_evenly(count, paths):
     assert np.ptp([len(group) for group in groups]) <= 1
 
 
-def test_a_side_job_stops_with_its_partner_and_passes_on_its_failure():
-    ended, threads = [], threading.active_count()
+def test_the_second_process_gives_the_same_keys_as_its_failure(scene, monkeypatch):
+    ended, awaited = [], assisting._awaited
 
-    def job(name, steps, fails=False):
-        try:
-            yield from [0.5] * steps
-            if fails:
-                raise ValueError(name)
-            return name
-        finally:
-            ended.append(name)
+    def watched(process, *rest):
+        result = yield from awaited(process, *rest)
+        ended.append(process.poll() is not None)
+        return result
 
-    assert finish(alongside(job("a", 2), job("b", 9))) == finish(alongside(job("a", 9), job("b", 0))) == ("a", "b")
-    with pytest.raises(ValueError, match="side"):
-        finish(alongside(job("own", 10**6), job("side", 2, fails=True)))
-    ended.clear()
-    next(both := alongside(job("own", 10**6), job("side", 9)))
-    both.close()
-    assert sorted(ended) == ["own", "side"]
-    assert threading.active_count() == threads
+    monkeypatch.setattr(assisting, "_awaited", watched)
+    walkers = crowd(11, [[(3 * row, 0), (3 * row, -2)] for row in range(11)])
+    assert bpy.ops.motionpersona.crowd() == {"FINISHED"}
+    helped = [stage.keys(takes.current(walker)) for walker in walkers]
+    assert ended == [False, False]
+    monkeypatch.setattr(assisting, "_START", "input(); raise SystemExit(1)")
+    assert bpy.ops.motionpersona.crowd() == {"FINISHED"}
+    assert ended[2:] == [True]
+    for walker, keys in zip(walkers, helped, strict=True):
+        for name, points in stage.keys(takes.current(walker)).items():
+            assert np.abs(np.subtract(points, keys[name])).max() < 0.02
+
+
+def test_esc_ends_the_second_process(scene, monkeypatch):
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1])
+    select(stage.curve([(0, 0), (0, -20)]))
+    before, click = stage.census(), Click("crowd")
+    while not bpy.data.actions:
+        assert click.send()
+    assert not click.send("ESC")
+    assert started[-1].poll() is not None
+    assert not Path(started[-1].args[-1]).exists()
+    assert stage.census() == before

@@ -1,7 +1,5 @@
 """Whatever happens to Blender in the middle of a job, there is no traceback and nothing is left behind."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
-
 import bpy
 import creature
 import numpy as np
@@ -9,7 +7,6 @@ import pytest
 import stage
 
 import motionpersona_blender
-from motionpersona_blender import slicing
 from motionpersona_blender.blender import actions, files, interruptions
 from motionpersona_blender.blender.actions import LongAction
 from tools.clicking import Click
@@ -17,14 +14,6 @@ from tools.clicking import Click
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 MOMENTS = 4  # from just after the click to just before the last step
 KINDS = "objects", "actions", "armatures", "meshes", "curves", "shape_keys", "materials", "collections", "scenes"
-
-
-class InStep(ThreadPoolExecutor):
-    """A crowd's second thread keeps step with the first, so that every run has the same steps."""
-
-    def submit(self, *call):
-        wait([step := super().submit(*call)])
-        return step
 
 
 def character():
@@ -135,7 +124,6 @@ def delete_curve(click, folder):
 @pytest.mark.parametrize("job", [generate, prompt, prompt_on_path, own_clips, new_crowd, selected_crowd])
 def test_an_interrupted_job_leaves_nothing(scene, model, tmp_path, monkeypatch, capfd, job, interrupt):
     monkeypatch.setattr(actions, "SLICE_S", 0)  # one step for each event
-    monkeypatch.setattr(slicing, "ThreadPoolExecutor", InStep)
     scene.motionpersona.path = stage.curve([(0, 0), (0, -2)])
     name, properties = job()
     files.save(tmp_path / "start.blend")

@@ -41,6 +41,17 @@ for frame, y in (scene.frame_start, 0), (scene.frame_end, -4):
     pelvis = armature.matrix_world @ armature.pose.bones["pelvis"].head
     assert abs(pelvis.x) < 0.3 and abs(pelvis.y - y) < 0.3, (frame, pelvis)
 
+from bl_ext.user_default.motionpersona import assisting
+def watched(process, *rest, awaited=assisting._awaited):
+    walks = yield from awaited(process, *rest)
+    helped.append(process.poll() is None)
+    return walks
+helped, assisting._awaited = [], watched
+armature.select_set(False)
+scene.motionpersona.crowd.width = 6
+assert bpy.ops.motionpersona.crowd() == {"FINISHED"}
+assert helped == [True] * (os.cpu_count() > 1), "the second process failed"
+
 import numpy, onnxruntime
 assert numpy.__file__.startswith(sys.prefix), numpy.__file__
 assert onnxruntime.__file__.startswith(os.environ["BLENDER_USER_RESOURCES"]), onnxruntime.__file__

@@ -20,6 +20,7 @@ from unittest import mock
 import bpy
 import numpy as np
 from clicking import Click
+from seat import Seat
 
 from motionpersona_blender.blender import actions, demo_room, files, paths, props
 
@@ -41,6 +42,14 @@ def stall(operator: str, **properties: Any) -> float:
     if click.state != {"FINISHED"}:
         raise RuntimeError(f"{operator}: {click.said}")
     return longest
+
+
+def driving() -> float:
+    seat = Seat(timed=True)
+    seat.play([("W", 5), ("W D LEFT_SHIFT", 5), ("S", 5), ("A", 4), ("", 1)] * 3)
+    if seat.end() != {"FINISHED"}:
+        raise RuntimeError(f"drive: {seat.said}")
+    return max(seat.costs)
 
 
 def _cast(file: str | None = None) -> bpy.types.Object:
@@ -87,6 +96,7 @@ def _humanoid(file: str | None) -> Iterator[Case]:
     chosen.from_playhead = False
     yield "loop", "loop", {}
     yield "prompt", "prompt", {"text": PROMPT}
+    yield "drive", "drive", {}
     yield "act the steps", "act_steps", {}
     yield "re-roll a step", "reroll_step", {"index": 1}
 
@@ -129,7 +139,7 @@ def _measured(words: str) -> Iterator[tuple[str, float]]:
         groups |= {"Mixamo": _humanoid("mh_child_mixamo.fbx"), "Fox": _fox()}
     for group, cases in groups.items():
         for name, operator, properties in cases if words.casefold() in group.casefold() else ():
-            yield f"{group}: {name}", stall(operator, **properties)
+            yield f"{group}: {name}", driving() if operator == "drive" else stall(operator, **properties)
 
 
 def stalls(words: str = "") -> dict[str, float]:

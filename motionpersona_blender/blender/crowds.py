@@ -1,19 +1,22 @@
 """A take for each character of a crowd, on the selected armatures or on built-in bodies that it adds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 
 import bpy
 import numpy as np
 
 from .. import crowd
+from ..assisting import Work, assistant
 from ..errors import Refusal
 from ..generation import floors
 from ..inference import model as models
+from ..inference.devices import AUTO, CPU, dispatcher
 from ..motion.arrays import Array
 from ..planning import crowds
-from ..slicing import Job, alongside, part
+from ..planning.quality import STANDARD
+from ..slicing import Job, part
 from . import bodies, jobs, paths, scenery, settings, takes
 from .drafts import drafts
 from .subject import Subject
@@ -105,22 +108,24 @@ def _drafts(group: Group, walks: Sequence[crowd.Walk], start: int, made: list[bp
     return done
 
 
-def _perform(group: Group) -> Job[list[crowd.Walk]]:
-    return crowd.perform(models.load(), [member for _, member in group], [subject.arm_spacing for subject, _ in group])
+def _work(group: Group) -> Work[list[crowd.Walk]]:
+    return partial(crowd.perform, [(member.orders, subject.body, subject.arm_spacing) for subject, member in group])
 
 
 def _walks(
-    subjects: Sequence[Subject], members: dict[int, crowd.Member], start: int, made: list[bpy.types.ID]
+    cast: Group,
+    hand_over: Callable[[Work[list[crowd.Walk]]], Job[list[crowd.Walk]]],
+    start: int,
+    made: list[bpy.types.ID],
 ) -> Job[list[Draft]]:
-    """In groups of about one length. While one is locked and keyed, the next is made on another core."""
-    order = sorted(members, key=lambda who: len(members[who].orders.trajectory))
-    shares = np.array_split(order, -(-len(order) // GROUP))
-    groups, done = [[(subjects[who], members[who]) for who in share] for share in shares], list[Draft]()
-    walks = yield from part(_perform(groups[0]), 0, 0)
-    for group, following in pairwise([*groups, []]):
-        both = alongside(_drafts(group, walks, start, made), _perform(following))
-        keyed, walks = yield from part(both, len(done) / len(order), (len(done) + len(group)) / len(order))
-        done += keyed
+    """In groups of about one length. While one is locked and keyed, the assistant makes the next two."""
+    cast = sorted(cast, key=lambda pair: len(pair[1].orders.trajectory))
+    groups, done = [cast[first : first + GROUP] for first in range(0, len(cast), GROUP)], list[Draft]()
+    coming = [_work(groups[0])()]
+    for index, group in enumerate(groups):
+        coming += [hand_over(_work(later)) for later in groups[len(coming) : index + 3]]
+        walks = yield from part(coming[index], begun := len(done) / len(cast), begun)
+        done += yield from part(_drafts(group, walks, start, made), begun, begun + len(group) / len(cast))
     return done
 
 
@@ -141,7 +146,8 @@ def generate(context: bpy.types.Context) -> Job[str]:
     for curve in curves:
         lines[curve.name] = paths.read(context, curve)
         yield 0
-    with drafts() as made:
+    on_cpu = dispatcher.choice == CPU or (dispatcher.choice == AUTO and plan.quality == STANDARD)
+    with drafts() as made, assistant(on_cpu and count > GROUP) as hand_over:
         subjects = yield from part(_read(armatures) if armatures else _add(shapes, count, made), 0, 0.15)
         added, venues = [block for block in made if isinstance(block, bpy.types.Object)], []
         for subject in subjects:
@@ -149,14 +155,15 @@ def generate(context: bpy.types.Context) -> Job[str]:
             yield 0.15
         homes = np.array([subject.home[:2] for subject in subjects])
         members, touching, note = yield from part(crowd.arrange(cast, plans, venues, homes, lines, width), 0.15, 0.25)
-        done = yield from part(_walks(subjects, members, start, made), 0.25, 1)
+        pairs = [(subjects[who], member) for who, member in members.items()]
+        done = yield from part(_walks(pairs, hand_over, start, made), 0.25, 1)
         names = [subject.armature().name for subject in subjects]  # refuses before the first is changed
         for subject, action, take in done:
             subject.play(action, take)
         if added:
             _show(added)
     if touching:
-        pairs = ", ".join(f"'{names[one]}' and '{names[other]}'" for one, other in touching[:3])
+        some = ", ".join(f"'{names[one]}' and '{names[other]}'" for one, other in touching[:3])
         more = f" and {len(touching) - 3} more pairs" * (len(touching) > 3)
-        note = ". ".join(filter(None, (note, f"Warning: there is no room for {pairs}{more} to pass. Try more width")))
+        note = ". ".join(filter(None, (note, f"Warning: there is no room for {some}{more} to pass. Try more width")))
     return scenery.noted(f"Made {count} walks on {len(lines)} path{'s' * (len(lines) > 1)}", note)

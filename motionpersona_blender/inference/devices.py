@@ -8,7 +8,6 @@ import atexit
 import itertools
 import math
 import os
-import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -68,13 +67,12 @@ class Session:
 
     def run(self, _: None, inputs: dict[str, Array]) -> list[Array]:
         """All the outputs."""
-        with dispatcher.lock:
-            return dispatcher.run(self, inputs)
+        return dispatcher.run(self, inputs)
 
 
 class Dispatcher:
     def __init__(self) -> None:
-        self.choice, self.wait, self.lock = AUTO, False, threading.Lock()
+        self.choice, self.wait = AUTO, False
         self.gpu: Gpu | None = None
         self.provider = self.fault = ""
         self.used: set[str] = set()  # since `begin`
