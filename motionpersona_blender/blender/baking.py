@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..errors import Refusal
 from ..motion import rotations as rot
@@ -40,7 +41,12 @@ def rotation(bone: bpy.types.PoseBone, rotations: Array) -> Channel:
     path, mode = bone.path_from_id(rotation_property(bone)), bone.rotation_mode
     if mode not in ("QUATERNION", "AXIS_ANGLE"):
         return Channel(bone.name, path, rot.to_euler(rotations, mode), order=mode)
-    q = rot.unflip(rot.to_quaternion(rotations))
+    # For one frame, such as a finger's, Blender is twenty times as quick.
+    q = (
+        np.array([Matrix(rotations[0]).to_quaternion()])
+        if len(rotations) == 1
+        else rot.unflip(rot.to_quaternion(rotations))
+    )
     if mode == "AXIS_ANGLE":
         q = np.c_[2 * np.arctan2(norm(q[:, 1:]), q[:, 0]), unit(q[:, 1:] + (0, 1e-9, 0))]
     return Channel(bone.name, path, q)
