@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
 PACKAGES = [
     # Inference imports none of its dependencies but numpy, and a bundled numpy would shadow Blender's.
-    "onnxruntime==1.32.0", "onnxruntime-ep-webgpu==0.4.0",
+    "onnxruntime==1.32.0", "onnxruntime-ep-webgpu==0.4.0", "threadpoolctl==3.8.0",
     # The client and all that it needs. docs/credits.md gives their licences.
     "openai==3.76.1", "annotated-types==0.8.0", "anyio==4.16.0", "h11==0.16.0", "httpcore2==2.18.2", "httpx2==2.18.2",
     "idna==3.22", "jiter==0.21.0", "pydantic==2.14.4", "pydantic-core==2.50.5", "sniffio==1.3.1", "truststore==0.10.5",

@@ -8,6 +8,7 @@ import bpy
 from ..slicing import Job
 from . import interruptions, settings
 from .actions import LongAction, show_status
+from .devices import one_thread
 from .preview import Preview
 
 LOOK_S = 0.02  # between two looks at the settings
@@ -47,11 +48,10 @@ def tick() -> float | None:
     work = watch.work or watch.preview.refresh(context)
     deadline, watch.working, watch.work = time.monotonic() + SLICE_S, True, None
     try:
-        for _ in work:
-            if time.monotonic() > deadline:
+        with one_thread():
+            if any(time.monotonic() > deadline for _ in work):
                 watch.work = work
                 interruptions.watch(watch.stop)
-                break
         context.evaluated_depsgraph_get()
     finally:
         watch.working = False

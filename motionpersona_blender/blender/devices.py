@@ -1,5 +1,7 @@
 """The device and quality settings, and how a job follows them."""
 
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import bpy
@@ -14,10 +16,23 @@ def _begin(context: bpy.types.Context) -> None:
     dispatcher.begin(context.scene.motionpersona.device, wait=bpy.app.background)
 
 
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Our matrices are too small to share out, and numpy's idle threads would spin on the other cores."""
+    return _blas().limit(limits=1)
+
+
 def on_device(context: bpy.types.Context, job: Job[str]) -> Job[str]:
     """The job on the scene's device. Its line for the user also says if the GPU is out."""
     _begin(context)
-    line = yield from job
+    with one_thread():
+        line = yield from job
     return ". ".join(filter(None, (line, dispatcher.warning())))
 
 

@@ -17,6 +17,7 @@ from ..slicing import Job, finish
 from . import bone_tables, curves, jobs, layers, paths, prompt_box, scenery, settings, takes
 from .drafts import drafts
 from .subject import Subject
+from .warming import warm_up
 
 MAX_MINUTES = 2  # of motion; its keys are replaced in one step
 
@@ -111,6 +112,7 @@ class Preview:
         return True
 
     def _remake(self, context: bpy.types.Context, now: Inputs, line: Array) -> Job[None]:
+        yield from warm_up()
         recipe, key = now.recipe, (now.build, now.recipe.fps)
         if not (subject := next((subject for known, subject in self.subjects if known == key), None)):
             subject = Subject.of(context, context.scene.motionpersona.armature)
