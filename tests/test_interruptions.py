@@ -1,5 +1,7 @@
 """Whatever happens to Blender in the middle of a job, there is no traceback and nothing is left behind."""
 
+from types import SimpleNamespace
+
 import bpy
 import creature
 import numpy as np
@@ -161,3 +163,21 @@ def test_a_second_click_is_refused_and_the_first_job_goes_on(scene, hero):
         pass
     assert first.state == {"FINISHED"}
     assert len(bpy.data.actions) == 1
+
+
+def test_a_scene_that_draws_slowly_gets_more_work_done_between_redraws(scene, hero, monkeypatch):
+    def redraws(seconds):
+        now = [0.0]
+
+        def clock():
+            now[0] += 0.005
+            return now[0]
+
+        monkeypatch.setattr(actions, "time", SimpleNamespace(monotonic=clock))
+        click, count = Click("generate"), 0
+        while click.send():
+            now[0], count = now[0] + seconds, count + 1
+        return count
+
+    scene.motionpersona.path = stage.curve(stage.STRAIGHT)
+    assert redraws(1) < redraws(0.01) / 3

@@ -11,6 +11,7 @@ from .devices import on_device
 from .warming import warm_up
 
 SLICE_S = 0.02  # of work between two redraws
+SLOW_REDRAW_S, MOST_SLICES = 0.05, 12  # a scene that draws more slowly gets longer slices, or a job would crawl
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN", "TRACKPADZOOM", "MOUSEMOVE"}
 
 
@@ -66,6 +67,7 @@ class LongAction(Action):
     progress: float | None = None  # of the job that is running, for the panel
     work: Job[str] | None
     timer: bpy.types.Timer
+    paused: float  # when the last slice ended
 
     def job(self, context: bpy.types.Context) -> Job[str]:
         raise NotImplementedError
@@ -89,6 +91,7 @@ class LongAction(Action):
             return self.say(reason)
         self.inventory, self.manager = _inventory(context), context.window_manager
         self.timer = self.manager.event_timer_add(0.001, window=context.window)
+        self.paused = time.monotonic()
         interruptions.watch(self.stop, before_saving=True)
         self.manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -100,7 +103,8 @@ class LongAction(Action):
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH" if navigates(event) else "RUNNING_MODAL"}
-        deadline, running = time.monotonic() + SLICE_S, False
+        slices = min(max((time.monotonic() - self.paused) / SLOW_REDRAW_S, 1), MOST_SLICES)
+        deadline, running = time.monotonic() + slices * SLICE_S, False
         try:
             if not self.inventory <= _inventory(context):
                 raise Refusal("Something was deleted from the scene during the work, so nothing was changed")
@@ -115,7 +119,7 @@ class LongAction(Action):
         finally:
             if not running:
                 self.stop()
-        self.inventory = _inventory(context)
+        self.inventory, self.paused = _inventory(context), time.monotonic()
         show_status(f"{self.bl_label}: {self.progress:.0%}. Esc cancels")
         return {"PASS_THROUGH"}  # the timer may be another operator's
 

@@ -90,7 +90,7 @@ def _updated(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 @bpy.app.handlers.persistent
 def _undone(*_: object) -> None:
-    watch.preview.lines = {}
+    watch.preview.lines, watch.preview.refusal = {}, ""
     _wake(bpy.context.scene)
 
 
