@@ -5,6 +5,7 @@ import bpy
 import numpy as np
 import pytest
 import stage
+from clicking import Click
 
 from motionpersona_blender import assisting
 from motionpersona_blender.blender import props, takes
@@ -12,7 +13,6 @@ from motionpersona_blender.motion.trajectory import Trajectory
 from motionpersona_blender.planning import crowds
 from motionpersona_blender.planning.giving_way import Walker, give_way
 from motionpersona_blender.slicing import finish
-from tools.clicking import Click
 
 CROSS = [(-5, 0), (5, 0)], [(5, 0.2), (-5, 0.2)], [(0, -5), (0, 5)]
 

@@ -1,13 +1,13 @@
 """Prompts in a furnished set, measured on the evaluated skin."""
 
 import bpy
+import contact
 import numpy as np
 import pytest
 import stage
 
 from motionpersona_blender.blender import props, takes
 from motionpersona_blender.language.parser import parse
-from tools import contact
 
 
 def run(hero, text, **chosen):

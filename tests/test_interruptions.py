@@ -7,11 +7,11 @@ import creature
 import numpy as np
 import pytest
 import stage
+from clicking import Click
 
 import motionpersona_blender
 from motionpersona_blender.blender import actions, files, interruptions
 from motionpersona_blender.blender.actions import LongAction
-from tools.clicking import Click
 
 pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 MOMENTS = 4  # from just after the click to just before the last step

@@ -1,6 +1,7 @@
 """Walks through a set, measured on the evaluated skin with Blender's own ray casts."""
 
 import bpy
+import contact
 import numpy as np
 import pytest
 import stage
@@ -8,7 +9,6 @@ from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 
 from motionpersona_blender.blender import paths, props
-from tools import contact
 
 ACROSS = -np.pi / 2  # turns a prop to face a walk along +X
 LINE = [(0, 0), (4.5, 0)]
