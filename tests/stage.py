@@ -115,7 +115,11 @@ def curves(action):
 
 
 def keys(action):
-    return {(c.data_path, c.array_index): [tuple(key.co) for key in c.keyframe_points] for c in curves(action)}
+    """Rounded, because numpy's last bit can differ between two runs, which shows in values near zero."""
+    return {
+        (c.data_path, c.array_index): [(key.co.x, round(key.co.y, 9)) for key in c.keyframe_points]
+        for c in curves(action)
+    }
 
 
 def census():
@@ -191,6 +195,8 @@ def rigify(full=False):
         bpy.data.objects.remove(metarig)
     finally:
         bpy.ops.preferences.addon_disable(module="rigify")
+        after_loading = bpy.app.handlers.load_post  # in 5.2 it leaves one there, which then fails on every file
+        after_loading[:] = [handler for handler in after_loading if not handler.__module__.startswith("rigify")]
     limbs = {"upper_leg": "thigh", "knee": "shin", "foot": "foot", "toe": "toe"}
     limbs |= {name: name for name in ("upper_arm", "forearm", "hand")}
     bones = {f"{s}_{role}": f"DEF-{name}.{s[0].upper()}" for role, name in limbs.items() for s in ("left", "right")}

@@ -6,9 +6,11 @@ import numpy as np
 
 from .. import generation, reworking
 from ..generation import Performance
+from ..motion import features as ft
 from ..motion import rotations as rot
 from ..motion.arrays import Array, Y, norm, smooth, unit, wrapped
 from ..motion.clip import FPS
+from ..motion.footlock import planted
 from ..motion.trajectory import Trajectory
 from ..planning import commands, route, timing
 from ..planning.cast import NEUTRAL
@@ -22,6 +24,7 @@ from .shot import OVERLAP, Piece, Shot, plain
 
 USUAL_METRES = {"walk": 3.0, "run": 6.0, "strafe_left": 1.5, "strafe_right": 1.5}  # at the reference size
 SHORTEST = 0.15
+PIVOT, TURN_TRIES = np.radians(100), 4  # a wider turn in which one foot takes no step is tried again
 SHUFFLE = 0.35  # m/s of small steps into place
 HALTED = 12  # frames of standing at the end of a walk that the next step does not wait for
 STARTING_S = 2.2  # that setting off and stopping add
@@ -124,6 +127,10 @@ def turn(
     seconds = max(seconds, abs(angle) / (2 * timing.TURN_RATE), norm(shift) / (SHUFFLE * scale), 0.3)
     share = smooth(np.clip((np.arange(round((seconds + 1.3) * FPS)) / FPS - 0.45) / seconds, 0, 1), 0.15 * FPS)
     way = Trajectory((shot.place + share[:, None] ** 2 * shift) / scale, shot.yaw + angle * share)
-    orders = commands.along(way, _plan(shot, Step("walk", style=step.style), rng), company.cast)
-    performance = yield from reworking.joined(company.model, orders, shot.excerpt, len(shot.tail.clip) - OVERLAP)
+    for _ in range(TURN_TRIES):
+        orders = commands.along(way, _plan(shot, Step("walk", style=step.style), rng), company.cast)
+        performance = yield from reworking.joined(company.model, orders, shot.excerpt, len(shot.tail.clip) - OVERLAP)
+        lifted = ~planted(performance.features[: len(share), ft.CONTACTS], FPS)
+        if abs(angle) < PIVOT or lifted.sum(0).min() >= 0.15 * FPS:
+            break
     yield from _add(shot, performance, len(share), over, rng)

@@ -57,7 +57,7 @@ def _pushes(clip: Clip, body: Body) -> tuple[Array, Array]:
         wide, deep = np.tile(margin.astype(np.float32) + radii.T[..., None], len(clip))
         across, along, height = np.abs(x / wide), np.abs(y / deep), np.abs(z / np.float32(level))
         at = np.flatnonzero((across < 1) & (along < 1) & (height < 2))
-        depth = (across.take(at) ** SQUARENESS + along.take(at) ** SQUARENESS) ** (1 / SQUARENESS)
+        depth = sum(side.take(at).astype(float) ** SQUARENESS for side in (across, along)) ** (1 / SQUARENESS)
         shares = np.zeros_like(x)
         shares.put(at, np.maximum(1 / np.maximum(depth, 1e-3) - 1, 0) * smoothstep(2 - height.take(at)))
         inside = np.flatnonzero(shares.any(0))
