@@ -94,6 +94,7 @@ class MOTIONPERSONA_OT_drive(LongAction, bpy.types.Operator):
                 self.stop()
         self.follow(context, self.drive.travel)
         self.inventory = set()  # the rest of the scene may be edited meanwhile
+        self.paused = time.monotonic()
         if self.said != (said := status(self.drive)):
             show_status(said)
             self.said = said
