@@ -1,6 +1,7 @@
 """A take for each character of a crowd, on the selected armatures or on built-in bodies that it adds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -44,6 +45,19 @@ def _copy(original: list[bpy.types.Object], made: list[bpy.types.ID]) -> list[bp
     return pair
 
 
+@contextmanager
+def _in_the_scene(objects: list[bpy.types.Object]) -> Iterator[None]:
+    linked = bpy.context.scene.collection.objects
+    try:
+        for found in objects:
+            linked.link(found)
+        bpy.context.view_layer.update()
+        yield
+    finally:
+        for found in objects:
+            linked.unlink(found)
+
+
 def _add(shapes: Array, count: int, made: list[bpy.types.ID]) -> Job[list[Subject]]:
     """Each shape is built and read once, and then copied."""
     context, subjects = bpy.context, []
@@ -60,15 +74,11 @@ def _add(shapes: Array, count: int, made: list[bpy.types.ID]) -> Job[list[Subjec
             pair = bodies.unlinked_mannequin(context, "Walker")
             made += [*pair, *(found.data for found in pair)]
             yield 0
-        try:
-            for found in pair:
-                context.scene.collection.objects.link(found)
-            context.view_layer.update()
+        with _in_the_scene(pair):
             bodies.set_shape(context, pair[0], shapes[index])
+        yield index / count
+        with _in_the_scene(pair):
             subjects.append(Subject.of(context, pair[0]))
-        finally:
-            for found in pair:
-                context.scene.collection.objects.unlink(found)
         built.append((pair, subjects[-1]))
     return subjects
 

@@ -6,6 +6,7 @@ import sys
 
 from ..inference import model
 from ..slicing import Job
+from .devices import one_thread
 
 
 def warm_up() -> Job[None]:
@@ -14,6 +15,8 @@ def warm_up() -> Job[None]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
     importlib.import_module("onnxruntime")
     yield 0
+    with one_thread():  # which finds numpy's library
+        yield 0
     for session in (model.load().decoder, model.load().prior):
         session.get_inputs()  # which opens it
         yield 0
