@@ -103,15 +103,24 @@ class LongAction(Action):
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH" if navigates(event) else "RUNNING_MODAL"}
+        if not self.inventory <= _inventory(context):
+            self.stop()
+            return self.say(Refusal("Something was deleted from the scene during the work, so nothing was changed"))
         slices = min(max((time.monotonic() - self.paused) / SLOW_REDRAW_S, 1), MOST_SLICES)
-        deadline, running = time.monotonic() + slices * SLICE_S, False
+        if outcome := self.advance(slices * SLICE_S):
+            return outcome
+        self.inventory = _inventory(context)
+        show_status(f"{self.bl_label}: {self.progress:.0%}. Esc cancels")
+        return {"PASS_THROUGH"}  # the timer may be another operator's
+
+    def advance(self: bpy.types.Operator, seconds: float) -> set[str] | None:
+        """One step, and more for so long. Returns the operator's outcome if the job has ended."""
+        deadline, running = time.monotonic() + seconds, False
         try:
-            if not self.inventory <= _inventory(context):
-                raise Refusal("Something was deleted from the scene during the work, so nothing was changed")
             LongAction.progress = next(self.work)
             while time.monotonic() < deadline:
                 LongAction.progress = next(self.work)
-            running = True
+            running, self.paused = True, time.monotonic()
         except StopIteration as done:
             return self.say(done.value)
         except Refusal as reason:
@@ -119,9 +128,7 @@ class LongAction(Action):
         finally:
             if not running:
                 self.stop()
-        self.inventory, self.paused = _inventory(context), time.monotonic()
-        show_status(f"{self.bl_label}: {self.progress:.0%}. Esc cancels")
-        return {"PASS_THROUGH"}  # the timer may be another operator's
+        return None
 
     def stop(self) -> None:
         work, self.work = self.work, None

@@ -11,7 +11,6 @@ import numpy as np
 from .. import crowd
 from ..assisting import Work, assistant
 from ..errors import Refusal
-from ..generation import floors
 from ..inference import model as models
 from ..inference.devices import AUTO, CPU, dispatcher
 from ..motion.arrays import Array
@@ -106,11 +105,9 @@ def _drafts(group: Group, walks: Sequence[crowd.Walk], start: int, made: list[bp
     done: list[Draft] = []
     for (subject, member), (performance, loose) in zip(group, walks, strict=True):
         now, way = len(done) / len(group), performance.trajectory
-        clip, floor = yield from part(
-            member.venue.lock(loose.resampled(subject.fps), floors(way, subject.fps)), now, now
-        )
+        clip, floor = yield from part(jobs.grounded(subject, member.venue, loose, way), now, now)
         take = takes.Take(
-            takes.WALK, member.plan, models.load().id, start, subject.fps, clip.contacts, floor - subject.height,
+            takes.WALK, member.plan, models.load().id, start, subject.fps, clip.contacts, floor,
             member.path, way.points[::5],
         )  # fmt: skip
         result = jobs.Result(clip, replace(take, performance=performance))

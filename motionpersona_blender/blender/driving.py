@@ -81,20 +81,10 @@ class MOTIONPERSONA_OT_drive(LongAction, bpy.types.Operator):
         if time.monotonic() > self.doubted:
             self.drive.held, self.doubted = set(), math.inf
         self.look(context, event)
-        running = False
-        try:
-            next(self.work)
-            running = True
-        except StopIteration as done:
-            return self.say(done.value)
-        except Refusal as reason:
-            return self.say(reason)
-        finally:
-            if not running:
-                self.stop()
+        if outcome := self.advance(0):
+            return outcome
         self.follow(context, self.drive.travel)
         self.inventory = set()  # the rest of the scene may be edited meanwhile
-        self.paused = time.monotonic()
         if self.said != (said := status(self.drive)):
             show_status(said)
             self.said = said

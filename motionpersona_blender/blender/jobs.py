@@ -15,6 +15,7 @@ from ..inference.rollout import Blocks
 from ..motion.arrays import Array, sample
 from ..motion.clip import Clip
 from ..motion.key_poses import KeyPoses
+from ..motion.trajectory import Trajectory
 from ..planning.cast import Cast
 from ..planning.directing import Direction, Track
 from ..planning.plan import Plan
@@ -65,9 +66,18 @@ def fitted(
         generation.unlocking(models.load(), performance, subject.body, subject.arm_spacing), 0, 0.6
     )
     yield 0.6
-    floor, venue = generation.floors(way, subject.fps), venue or scenery.venue(subject)
-    clip, floor = yield from part(venue.lock(clip.resampled(subject.fps), floor, performance.poses), 0.6, 1)
-    return clip.at(slice(frames)), floor[:frames] - subject.height
+    clip, floor = yield from part(
+        grounded(subject, venue or scenery.venue(subject), clip, way, performance.poses), 0.6, 1
+    )
+    return clip.at(slice(frames)), floor[:frames]
+
+
+def grounded(
+    subject: Subject, venue: Venue, clip: Clip, way: Trajectory, poses: KeyPoses | None = None
+) -> Job[tuple[Clip, Array]]:
+    """At the scene's frame rate, with the feet locked in the set. Also its floor above the object's origin."""
+    clip, floor = yield from venue.lock(clip.resampled(subject.fps), generation.floors(way, subject.fps), poses)
+    return clip, floor - subject.height
 
 
 def keyed(subject: Subject, result: Result) -> Job[list[curves.Keys]]:

@@ -1,10 +1,9 @@
 """Load, in steps of their own, what the first job would otherwise hold up the interface for."""
 
-import importlib
-import os
 import sys
 
 from ..inference import model
+from ..inference.devices import runtime
 from ..slicing import Job
 from .devices import one_thread
 
@@ -12,8 +11,7 @@ from .devices import one_thread
 def warm_up() -> Job[None]:
     if "onnxruntime" in sys.modules:
         return
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-    importlib.import_module("onnxruntime")
+    runtime()
     yield 0
     with one_thread():  # which finds numpy's library
         yield 0

@@ -37,15 +37,20 @@ class Pace:
     gpu: float = math.inf  # lately; infinite until it has passed a trial
 
 
-def _on_cpu(graph: bytes, weights: bytes = b"") -> Any:
+def runtime() -> Any:
+    """onnxruntime, without its telemetry."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
     import onnxruntime
 
-    options = onnxruntime.SessionOptions()
+    return onnxruntime
+
+
+def _on_cpu(graph: bytes, weights: bytes = b"") -> Any:
+    options = runtime().SessionOptions()
     options.intra_op_num_threads = 1  # the matrices are too small to share out
     if weights:
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return runtime().InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 class Session:
